@@ -1,0 +1,1 @@
+"""Report text: spelling, sentences, sections, and whether it can be labelled at all."""

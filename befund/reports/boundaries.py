@@ -1,0 +1,120 @@
+"""Decide whether a sentence ends between two tokens."""
+
+import re
+
+from befund.reports.abbreviations import Abbreviation
+from befund.reports.tokens import (
+    CUES,
+    Token,
+    abbreviation_at,
+    is_function_word,
+    is_inflected_adjective,
+)
+from befund.reports.wrapping import Wrapping
+
+_BULLET = re.compile(r"[-*•·▪●○◦►→>+=#_]+|\(?(?:\d{1,2}|[a-f])\)|\d{1,2}\.\)")
+_LIST_NUMBER = re.compile(r"\d{1,2}\.")
+_ORDINAL_OR_DAY = re.compile(r"(?:.*\D)?\d{1,2}|[ivx]{2,4}")
+_STARTERS = CUES["denials"] | CUES["starters"]
+_LONGEST_ANSWER = 5
+
+
+def is_list_marker(tokens: list[Token], index: int) -> bool:
+    text = tokens[index].text
+    if _LIST_NUMBER.fullmatch(text) and index + 1 < len(tokens):
+        following = tokens[index + 1].word
+        return following not in CUES["ordinal nouns"] and not following[:1].isdigit()
+    return bool(_BULLET.fullmatch(text))
+
+
+def starts_sentence(tokens: list[Token], index: int, wrapping: Wrapping) -> bool:
+    """Whether the token at `index`, which is not the first, begins a sentence."""
+    mark = tokens[index - 1].mark
+    if mark == "?":
+        return not _is_answer(tokens, index) and not tokens[index - 1].text.endswith(")")
+    if mark == "!" or (mark == "." and _stop_ends_sentence(tokens, index)):
+        return True
+    return bool(tokens[index].breaks) and _break_ends_sentence(tokens, index, wrapping)
+
+
+def _stop_ends_sentence(tokens: list[Token], index: int) -> bool:
+    previous, token = tokens[index - 1], tokens[index]
+    if previous.text.endswith(")"):
+        return False
+    kind = abbreviation_at(tokens, index - 1)
+    if kind is None and previous.text[-2:-1] != ")" and _ORDINAL_OR_DAY.fullmatch(previous.word):
+        return _number_ends_sentence(tokens, index)
+    if kind is None:
+        return True
+    if kind is Abbreviation.FINAL:
+        return token.word not in CUES["followers"]
+    if kind is Abbreviation.INNER or _opens_phrase(tokens, index - 1):
+        return False
+    if kind is Abbreviation.CUT:
+        return token.word in CUES["denials"]
+    return token.word in _STARTERS or (token.mark == "." and is_list_marker(tokens, index))
+
+
+def _opens_phrase(tokens: list[Token], index: int) -> bool:
+    """As the abbreviation does in "Erguss rechts, li. kein Erguss"."""
+    if index == 0:
+        return True
+    before = tokens[index - 1]
+    if before.mark == ".":
+        return abbreviation_at(tokens, index - 1) is None and before.word.isalpha()
+    return before.mark in (",", ";") or (is_function_word(before) and before.word.isalpha())
+
+
+def _number_ends_sentence(tokens: list[Token], index: int) -> bool:
+    word = tokens[index].word
+    if word in CUES["ordinal nouns"]:
+        return False
+    numbered = index >= 2 and tokens[index - 2].word in CUES["numbered nouns"]
+    named = tokens[index - 1].word[:1].isalpha() and not tokens[index - 1].word.isalpha()
+    return numbered or named or word in _STARTERS
+
+
+def _break_ends_sentence(tokens: list[Token], index: int, wrapping: Wrapping) -> bool:
+    previous, token = tokens[index - 1], tokens[index]
+    overflows = index in wrapping.overflows
+    if is_function_word(previous) and previous.word not in CUES["particles"]:
+        return False
+    if is_list_marker(tokens, index) and not (overflows and wrapping.certain):
+        return True
+    if previous.mark == ":":
+        return _is_label(tokens, index) and not (overflows and wrapping.certain)
+    if previous.mark == "," or (previous.text.endswith("-") and len(previous.text) > 2):
+        return False
+    if abbreviation_at(tokens, index - 1) is Abbreviation.INNER or previous.word == "kein":
+        return False
+    if token.word in CUES["followers"] or (overflows and wrapping.certain):
+        return False
+    if token.word in _STARTERS or _is_label(tokens, index):
+        return not (overflows and is_inflected_adjective(previous))
+    return not (overflows or is_inflected_adjective(previous))
+
+
+def _is_label(tokens: list[Token], index: int) -> bool:
+    """Whether the line begins like "Pleuraerguss rechts:"."""
+    for offset, token in enumerate(tokens[index : index + 3]):
+        if offset and token.breaks:
+            return False
+        if token.mark:
+            return token.mark == ":"
+    return False
+
+
+def _is_answer(tokens: list[Token], index: int) -> bool:
+    if tokens[index].word in ("ja", "nein"):
+        return True
+    for position in range(index, min(index + _LONGEST_ANSWER, len(tokens))):
+        token = tokens[position]
+        if token.word not in CUES["answers"] or token.mark in ("?", ":"):
+            return False
+        if position + 1 == len(tokens):
+            return True
+        if token.mark == "." and not abbreviation_at(tokens, position):
+            return True
+        if tokens[position + 1].breaks and tokens[position + 1].word not in CUES["answers"]:
+            return token.word in ("keiner", "keines", "keins", "negativ", "positiv")
+    return False

@@ -1,0 +1,41 @@
+"""Cut a sentence into words, completing the compounds that a hyphen shortens."""
+
+import re
+from collections.abc import Iterable
+
+# A hyphen inside a word separates like a blank; one at a word's edge marks a missing part.
+_WORD = re.compile(
+    r"\d+(?:,\d+)?(?![^\W_])|(?:(?<![\w.])-)?[^\W_]+(?:-(?![\w>]))?|[,;:?()/|+]|(?<!\S)[-=]+>?(?!\S)"
+)
+_ELLIPSIS_REACH = 5
+
+
+class WordSplitter:
+    def __init__(self, first_parts: Iterable[str], last_parts: Iterable[str]) -> None:
+        self._first_parts = sorted(first_parts, key=len, reverse=True)
+        self._last_parts = sorted(last_parts, key=len, reverse=True)
+
+    def split(self, folded: str) -> list[str]:
+        words: list[str] = _WORD.findall(folded)
+        if "-" not in folded:
+            return words
+        for index, word in enumerate(words):
+            if word[0].isalpha() and word.endswith("-"):
+                words[index] = word[:-1] + self._last_part(words, index)
+            elif word.startswith("-") and word[-1].isalpha():
+                words[index] = self._first_part(words, index) + word[1:]
+        return words
+
+    def _last_part(self, words: list[str], index: int) -> str:
+        """The "erguss" in "Pleura- oder Perikarderguss"."""
+        following = words[index + 1 : index + _ELLIPSIS_REACH]
+        return next(
+            (part for word in following for part in self._last_parts if word.find(part) > 0), ""
+        )
+
+    def _first_part(self, words: list[str], index: int) -> str:
+        """The "pleura" in "Pleuraerguss oder -verdickung"."""
+        preceding = reversed(words[max(index - _ELLIPSIS_REACH, 0) : index])
+        return next(
+            (part for word in preceding for part in self._first_parts if word.startswith(part)), ""
+        )

@@ -14,7 +14,7 @@ from befund.reports.wrapping import Wrapping
 
 _BULLET = re.compile(r"[-*•·▪●○◦►→>+=#_]+|\(?(?:\d{1,2}|[a-f])\)|\d{1,2}\.\)")
 _LIST_NUMBER = re.compile(r"\d{1,2}\.")
-_ORDINAL_OR_DAY = re.compile(r"(?:.*\D)?\d{1,2}|[ivx]{2,4}")
+_ORDINAL_OR_DAY = re.compile(r"(?:.*[^\d,])?\d{1,2}|[ivx]{2,4}")
 _STARTERS = CUES["denials"] | CUES["starters"]
 _LONGEST_ANSWER = 5
 
@@ -105,7 +105,8 @@ def _is_label(tokens: list[Token], index: int) -> bool:
 
 
 def _is_answer(tokens: list[Token], index: int) -> bool:
-    if tokens[index].word in ("ja", "nein"):
+    first = tokens[index]
+    if first.word in ("ja", "nein") or (first.word in CUES["answers"] and first.mark == ","):
         return True
     for position in range(index, min(index + _LONGEST_ANSWER, len(tokens))):
         token = tokens[position]
@@ -116,5 +117,5 @@ def _is_answer(tokens: list[Token], index: int) -> bool:
         if token.mark == "." and not abbreviation_at(tokens, position):
             return True
         if tokens[position + 1].breaks and tokens[position + 1].word not in CUES["answers"]:
-            return token.word in ("keiner", "keines", "keins", "negativ", "positiv")
+            return token.word not in ("kein", "keine", "nicht")
     return False

@@ -24,17 +24,18 @@ class Part(NamedTuple):
     span: range
 
 
+# The roles of words that attach one noun to another: "Pneu nach Drainage", "Erguss im Spalt".
+ATTACHING = (Role.PREPOSITION, Role.WITH, Role.PLACE)
+
 _MARKS = {
-    **dict.fromkeys((";", "|", "-", "--", "->", "-->", "=>", "="), Link.BREAK),
+    **dict.fromkeys((";", "|", "-", "--", "->", "-->", "=>"), Link.BREAK),
     **dict.fromkeys("()", Link.BRACKET),
-    **dict.fromkeys(":?", Link.COLON),
+    **dict.fromkeys(":?=", Link.COLON),
     ",": Link.COMMA,
 }
-_CONJUNCTIONS: dict[str, Link] = {Role.BREAK: Link.BREAK, Role.OR: Link.OR, Role.AND: Link.AND}
 _CUE_TOPICS = frozenset(Cue)
-_NAMING = frozenset(
-    {Wording.FINDING, Wording.SIGN, Wording.UNCERTAIN, Wording.PRESENT, Wording.STRUCTURE}
-)
+_FINDINGS = frozenset({Wording.FINDING, Wording.SIGN, Wording.UNCERTAIN, Wording.PRESENT})
+_CONJUNCTIONS = frozenset({Role.BREAK, Role.OR, Role.AND})
 # Bounds every search, so that a text with no punctuation takes linear time.
 _LONGEST_PART = 40
 
@@ -44,25 +45,72 @@ class Clauses:
 
     def __init__(self, matches: Matches) -> None:
         self.words, self.roles, hits = matches
-        self.cues = longest_hits([h for h in hits if h.topic in _CUE_TOPICS], by_topic=False)
         self.terms = longest_hits([h for h in hits if h.topic not in _CUE_TOPICS], by_topic=True)
-        self.cue_words = _positions(self.cues)
-        self.hedges = _positions(h for h in self.cues if h.topic == Cue.UNCERTAINTY)
-        self.alternatives = _positions(h for h in self.cues if h.group == Reach.BETWEEN)
-        self.named = _positions(h for h in self.terms if h.group in _NAMING)
-        self.findings = _positions(
-            h for h in self.terms if h.group in _NAMING and h.group != Wording.STRUCTURE
-        )
-        self.attributes = _positions(h for h in self.terms if h.group not in _NAMING)
+        self.findings: set[int] = set()
+        self.structures: set[int] = set()
+        self.attributes: set[int] = set()
+        for term in self.terms:
+            self._positions_for(term).update(term.positions)
+        cues = [hit for hit in hits if hit.topic in _CUE_TOPICS and self._applies(hit)]
+        self.cues = longest_hits(cues, by_topic=False)
+        self.cue_at = {position: cue for cue in self.cues for position in cue.positions}
         self.parts: list[Part] = []
         self.part_of: list[int] = []
-        self._split(self.cue_words | self.named | self.attributes)
+        self._split()
 
-    def _split(self, in_phrases: set[int]) -> None:
+    def span_at(self, index: int) -> range:
+        return self.parts[self.part_of[index]].span
+
+    def has(self, span: Iterable[int], *roles: Role) -> bool:
+        return any(not self.roles[index].isdisjoint(roles) for index in span)
+
+    def is_noun(self, index: int) -> bool:
+        """Whether the word names a finding or a structure."""
+        named = index in self.findings or index in self.structures
+        return named or Role.SUBJECT in self.roles[index]
+
+    def has_noun(self, span: Iterable[int]) -> bool:
+        return any(map(self.is_noun, span))
+
+    def has_cue(self, span: Iterable[int]) -> bool:
+        return not self.cue_at.keys().isdisjoint(span)
+
+    def is_empty(self, span: Iterable[int]) -> bool:
+        """Whether the words are all of a kind that names nothing: "ist links jetzt"."""
+        return all(
+            not self.is_noun(index)
+            and index not in self.attributes
+            and Role.CHANGE not in self.roles[index]
+            and (self.roles[index] or index in self.cue_at)
+            for index in span
+        )
+
+    def is_bare(self, span: range) -> bool:
+        """Whether the words are a list item and not a statement: "größere Ergüsse"."""
+        telling = (Role.DETAIL, Role.SIDE, Role.CHANGE, Role.VERB, Role.PREPOSITION)
+        return self.is_noun(span[-1]) and not self.has_cue(span) and not self.has(span, *telling)
+
+    def before_attachment(self, span: range) -> range:
+        stops = (index for index in span if not self.roles[index].isdisjoint(ATTACHING))
+        return range(span.start, next(stops, span.stop))
+
+    def before_noun(self, span: range) -> range:
+        return range(span.start, next(filter(self.is_noun, span), span.start))
+
+    def _positions_for(self, term: Hit) -> set[int]:
+        if term.group in _FINDINGS:
+            return self.findings
+        return self.structures if term.group == Wording.STRUCTURE else self.attributes
+
+    def _applies(self, cue: Hit) -> bool:
+        """`*frei` is a cue in "ergussfrei", but not in "Sinus frei"."""
+        return cue.group != Reach.WITHIN or len(cue.positions) > 1 or cue.first in self.findings
+
+    def _split(self) -> None:
         link, start = Link.BREAK, 0
-        for index, word in enumerate(self.words):
+        for index in range(len(self.words)):
             self.part_of.append(len(self.parts))
-            following = None if index in in_phrases else _link(word, self.roles[index])
+            following = self._link(index, start)
             if following and index == start:
                 link = link if link is Link.BREAK or following is Link.BRACKET else following
                 start += 1
@@ -75,43 +123,29 @@ class Clauses:
         if start < len(self.words):
             self.parts.append(Part(link, range(start, len(self.words))))
 
-    def span_at(self, index: int) -> range:
-        return self.parts[self.part_of[index]].span
+    def _link(self, index: int, start: int) -> Link | None:
+        """The link that this word makes, if the present part began at `start`."""
+        word, roles = self.words[index], self.roles[index]
+        if word not in _MARKS and word != "noch" and roles.isdisjoint(_CONJUNCTIONS):
+            return None
+        if index in self.cue_at or index in self.attributes or self.is_noun(index):
+            return None
+        if word == "noch":
+            denied = "weder" in self.words[max(index - _LONGEST_PART, 0) : index]
+            return Link.OR if denied else None
+        if word in _MARKS:
+            return _MARKS[word]
+        if Role.BREAK in roles:
+            return Link.BREAK if index == start or self._opens_clause(index, start) else None
+        return Link.OR if Role.OR in roles else Link.AND
 
-    def has(self, span: Iterable[int], *roles: Role) -> bool:
-        return any(not self.roles[index].isdisjoint(roles) for index in span)
-
-    def is_noun(self, index: int) -> bool:
-        """Whether the word names a finding or a structure."""
-        return index in self.named or Role.SUBJECT in self.roles[index]
-
-    def has_noun(self, span: Iterable[int]) -> bool:
-        return any(map(self.is_noun, span))
-
-    def has_cue(self, span: Iterable[int]) -> bool:
-        return not self.cue_words.isdisjoint(span)
-
-    def is_empty(self, span: Iterable[int]) -> bool:
-        """Whether the words are all of a kind that names nothing: "ist links jetzt"."""
-        return all(
-            index in self.cue_words or (self.roles[index] and not self.is_noun(index))
-            for index in span
-        )
-
-    def is_bare(self, span: range) -> bool:
-        """Whether the words are a list item and not a statement: "größere Ergüsse"."""
-        if self.has_cue(span) or self.has(span, Role.DETAIL, Role.SIDE, Role.CHANGE):
+    def _opens_clause(self, index: int, start: int) -> bool:
+        """True for "kein Pneu aber Erguss", false for "ein Erguss ist aber nicht zu sehen"."""
+        if not self.has_noun(range(start, index)):
             return False
-        return self.is_noun(span[-1]) and not self.has(span, Role.VERB, Role.PREPOSITION)
-
-
-def _link(word: str, roles: frozenset[str]) -> Link | None:
-    if word in _MARKS:
-        return _MARKS[word]
-    if roles.isdisjoint(_CONJUNCTIONS):
-        return None
-    return next(link for role, link in _CONJUNCTIONS.items() if role in roles)
-
-
-def _positions(hits: Iterable[Hit]) -> set[int]:
-    return {position for hit in hits for position in hit.positions}
+        for later in range(index + 1, min(index + _LONGEST_PART, len(self.words))):
+            if self.words[later] in _MARKS:
+                break
+            if self.is_noun(later):
+                return True
+        return False

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from befund.rules.phrase_files import GRAMMAR, Phrase, Reach, Role, Wording
+from befund.rules.phrase_files import GRAMMAR, Phrase, Role, Wording
 from befund.rules.vocabulary import Vocabulary
 from befund.rules.words import WordSplitter
 
@@ -129,9 +129,11 @@ def longest_hits(hits: list[Hit], *, by_topic: bool) -> list[Hit]:
     return [hit for hit in hits if hit.group != Wording.EXCEPT]
 
 
-_STRONGER_GROUPS = (Wording.SIGN, Wording.UNCERTAIN, Wording.NORMAL, Wording.PRESENT, Reach.EXCEPT)
-_RANKS: dict[str, int] = {group: rank for rank, group in enumerate(_STRONGER_GROUPS, start=1)}
-_RANKS[Wording.STRUCTURE] = -1
+# Among hits of the same length, the later group wins; those not listed lose.
+_RANKED_GROUPS = (
+    Wording.FINDING, Wording.SIGN, Wording.UNCERTAIN, Wording.NORMAL, Wording.PRESENT, Wording.EXCEPT
+)
+_RANKS: dict[str, int] = {group: rank for rank, group in enumerate(_RANKED_GROUPS, start=1)}
 
 
 def _precedence(hit: Hit) -> tuple[int, int, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 _KEY_LENGTH = 3
 _LONGEST_WORD = 60
-_ENDINGS = ("", "e", "n", "s", "en", "es")
+_ENDINGS = ("", "e", "n", "s", "en", "es", "er", "em")
 
 
 class Vocabulary:
@@ -20,14 +20,15 @@ class Vocabulary:
                 self._wildcards[max(pieces, key=len)[:_KEY_LENGTH]].append((pattern, pieces))
             else:
                 self._whole_words.add(pattern)
-        self._near_misses = {near: term for term in sorted(terms) for near in _shortenings(term)}
+        self._terms = frozenset(terms)
+        self._near_misses = {n: term for term in sorted(self._terms) for n in _shortenings(term)}
 
     def patterns_of(self, word: str) -> frozenset[str]:
         if len(word) > _LONGEST_WORD:
             return frozenset()
         found = self._fitting(word)
-        if not found and (term := self._intended_term(word)):
-            return self._fitting(term)
+        if word not in self._whole_words and (term := self._intended_term(word)):
+            return found | self._fitting(term)
         return found
 
     def _fitting(self, word: str) -> frozenset[str]:
@@ -41,7 +42,10 @@ class Vocabulary:
         return frozenset(found | ({word} & self._whole_words))
 
     def _intended_term(self, word: str) -> str | None:
-        for stem in (word.removesuffix(ending) for ending in _ENDINGS if word.endswith(ending)):
+        stems = [word.removesuffix(ending) for ending in _ENDINGS if word.endswith(ending)]
+        if not self._terms.isdisjoint(stems):
+            return None
+        for stem in stems:
             for near in _shortenings(stem):
                 term = self._near_misses.get(near)
                 if term and _one_edit_apart(stem, term):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 # A hyphen inside a word separates like a blank; one at a word's edge marks a missing part.
 _WORD = re.compile(
-    r"\d+(?:,\d+)?(?![^\W_])|(?:(?<![\w.])-)?[^\W_]+(?:-(?![\w>]))?|[,;:?()/|+]|(?<!\S)[-=]+>?(?!\S)"
+    r"\d+(?:,\d+)?(?![^\W_])|(?:(?<![\w.])-)?[^\W_]+(?:-(?![\w>]))?|[,;:?()/|+]|(?<![^\s(:])[-=]+>?(?![^\s),;])"
 )
 _ELLIPSIS_REACH = 5
 
@@ -24,6 +24,8 @@ class WordSplitter:
                 words[index] = word[:-1] + self._last_part(words, index)
             elif word.startswith("-") and word[-1].isalpha():
                 words[index] = self._first_part(words, index) + word[1:]
+            elif word == "-" and _is_form_answer(words, index):
+                words[index] = "nein"
         return words
 
     def _last_part(self, words: list[str], index: int) -> str:
@@ -39,3 +41,9 @@ class WordSplitter:
         return next(
             (part for word in preceding for part in self._first_parts if word.startswith(part)), ""
         )
+
+
+def _is_form_answer(words: list[str], index: int) -> bool:
+    """The dash in "Erguss: -" and "Erguss (-)"."""
+    closed = words[index + 1 : index + 2] in ([], [")"], [","], [";"], ["|"])
+    return closed and index > 0 and words[index - 1] in (":", "(")

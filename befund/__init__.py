@@ -1,0 +1,15 @@
+"""CheXpert labels from German chest X-ray reports."""
+
+import os
+
+# ONNX Runtime reads this once, on import, and nothing else stops all of its telemetry.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+from befund.errors import BefundError
+from befund.labeler import Labeler
+from befund.labels import State
+from befund.reports.status import Status
+from befund.results import LabelledReport
+
+__all__ = ["BefundError", "Labeler", "LabelledReport", "State", "Status"]

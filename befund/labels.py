@@ -21,10 +21,10 @@ class State(StrEnum):
 STATES = tuple(State)
 TWO_WAY = (State.BLANK, State.POSITIVE)
 CHEXPERT_VALUES = {
-    State.BLANK: "",
-    State.NEGATIVE: "0.0",
-    State.UNCERTAIN: "-1.0",
-    State.POSITIVE: "1.0",
+    State.BLANK: None,
+    State.NEGATIVE: 0.0,
+    State.UNCERTAIN: -1.0,
+    State.POSITIVE: 1.0,
 }
 
 

@@ -1,5 +1,6 @@
 """Whether a text could be labelled, and if not, why."""
 
+import re
 from enum import StrEnum
 
 MAX_REPORT_CHARACTERS = 100_000
@@ -13,6 +14,7 @@ class Status(StrEnum):
     NOT_GERMAN = "not_german"
     NOT_CHEST = "not_chest"
     NO_STATEMENT = "no_statement"
+    BAD_ROW = "bad_row"
 
 
 CAUSES = {
@@ -22,4 +24,19 @@ CAUSES = {
     Status.NOT_GERMAN: "The report is not in German.",
     Status.NOT_CHEST: "The report describes another part of the body.",
     Status.NO_STATEMENT: "The text states nothing about a chest examination.",
+    Status.BAD_ROW: "The row does not fit the table's columns.",
 }
+
+# Control characters, the replacement character, and umlauts decoded with the wrong code page.
+_GARBLED = re.compile(
+    "[\x00-\x08\x0e-\x19\x1b\ufffd\ud800-\udfff]|Ã[¤¶¼Ÿ„–œ]|[a-z][„”Šš§][a-zá]|[a-z]Ÿ"
+)
+
+
+def check_text(text: str) -> Status:
+    """The checks that hold in any language."""
+    if len(text) > MAX_REPORT_CHARACTERS:
+        return Status.TOO_LONG
+    if _GARBLED.search(text):
+        return Status.UNREADABLE
+    return Status.OK if any(character.isalnum() for character in text) else Status.EMPTY

@@ -1,0 +1,56 @@
+"""The command's root. A stage's subcommands are loaded only when they are needed."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from befund.cli.label import label
+from befund.cli.options import messages
+from befund.errors import BefundError
+
+# Each module has an `app` with its commands, and imports its heavy libraries inside them.
+_STAGES = {
+    "train": "training.cli",
+    "export": "export.cli",
+    "serve": "serve.cli",
+    "token": "serve.cli",
+}
+_EXTRAS = {"training.cli": "train", "export.cli": "train", "serve.cli": "serve"}
+
+
+def _describe() -> None:
+    """Read German chest X-ray reports into CheXpert labels; train, export and serve the models."""
+
+
+def build_app(command: str | None) -> typer.Typer:
+    # Typer's own tracebacks can show variables, and with them report text.
+    app = typer.Typer(
+        callback=_describe,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
+    app.command()(label)
+    if command != "label":
+        for module in dict.fromkeys(_STAGES.values()):
+            app.add_typer(import_module(module).app)
+    return app
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else None
+    try:
+        build_app(command)()
+    except (BefundError, OSError) as error:
+        messages.print(f"Error: {error}")
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if command not in _STAGES:
+            raise
+        messages.print(
+            f"Error: `befund {command}` needs {error.name}. Install befund with its "
+            f"`{_EXTRAS[_STAGES[command]]}` extra."
+        )
+        sys.exit(1)

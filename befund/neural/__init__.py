@@ -1,0 +1,1 @@
+"""The transformer labeler at run time: token windows in, decoded heads out."""

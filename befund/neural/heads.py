@@ -1,0 +1,41 @@
+"""Decode the heads: logits to probabilities, and several windows to one report."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from befund.labels import STATES, LabelSet, State
+
+Floats = NDArray[np.float32]
+_BLANK = STATES.index(State.BLANK)
+
+
+class Heads:
+    """One head a class. The model's output is their logits side by side, in label set order."""
+
+    def __init__(self, label_set: LabelSet) -> None:
+        # [class, state]: whether that class's head has that state.
+        self.has_state = np.array(
+            [[state in label_set.states_of(name) for state in STATES] for name in label_set.classes]
+        )
+        self.width = int(self.has_state.sum())
+        self._is_normal = np.array([name == label_set.normal_class for name in label_set.classes])
+
+    def probabilities(self, logits: Floats) -> Floats:
+        """[window, width] to [window, class, state]."""
+        scores = np.full((len(logits), *self.has_state.shape), -np.inf, dtype=np.float32)
+        scores[:, self.has_state] = logits
+        odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        odds /= odds.sum(axis=-1, keepdims=True)
+        return odds
+
+    def deciding_windows(self, probabilities: Floats) -> NDArray[np.intp]:
+        """For each class, the window of one report that decides it.
+
+        The strongest state wins, as among mentions, and then the surest window. The normal class
+        must hold in every window, so the one that doubts it most decides.
+        """
+        state = probabilities.argmax(axis=-1)
+        blank = probabilities[..., _BLANK]
+        sureness = np.where(state == _BLANK, 1 - blank, probabilities.max(axis=-1))
+        deciding: NDArray[np.intp] = np.where(self._is_normal, blank, state + sureness).argmax(0)
+        return deciding

@@ -1,0 +1,74 @@
+"""Label reports with a transformer, whichever engine computes its logits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from befund.bundle import GRAPH_FILE, TOKENIZER_FILE, LabelerCard
+from befund.labels import STATES, State
+from befund.neural.heads import Floats, Heads
+from befund.neural.windows import TokenIds, Window, WindowCutter, pad
+from befund.reports.report import Report
+from befund.results import Evidence, LabelledReport
+from befund.runtime import Device, Graph, Placement
+
+Engine = Callable[[dict[str, NDArray[np.int64]]], Floats]
+# Small batches stay in a CPU's cache and need little padding; a GPU wants large ones.
+_TOKENS_PER_BATCH = {Device.CPU: 1024, Device.CUDA: 16384}
+
+
+class NeuralLabeler:
+    def __init__(
+        self, card: LabelerCard, tokenizer: Tokenizer, engine: Engine, device: Device
+    ) -> None:
+        self.label_set = card.label_set
+        self.cutter = WindowCutter(tokenizer, card.reading)
+        self.heads = Heads(card.label_set)
+        self.engine = engine
+        self.device = device
+
+    @classmethod
+    def from_bundle(cls, folder: Path, card: LabelerCard, placement: Placement) -> Self:
+        graph = Graph(folder / GRAPH_FILE, placement)
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        return cls(card, tokenizer, lambda batch: graph.session.run(None, batch)[0], graph.device)
+
+    def label_reports(self, reports: Sequence[Report]) -> list[LabelledReport]:
+        windows = [self.cutter.cut(report) for report in reports]
+        # Reports repeat their stock sentences, and each is computed once.
+        distinct = sorted(dict.fromkeys(w.ids for own in windows for w in own), key=len)
+        logits = [self.engine(pad(b, self.cutter.reading.pad_id)) for b in self._batches(distinct)]
+        probabilities = self.heads.probabilities(
+            np.concatenate([np.empty((0, self.heads.width), np.float32), *logits])
+        )
+        row = {ids: index for index, ids in enumerate(distinct)}
+        return [self._decode(own, probabilities[[row[w.ids] for w in own]]) for own in windows]
+
+    def _batches(self, by_length: Sequence[TokenIds]) -> Iterator[list[TokenIds]]:
+        batch: list[TokenIds] = []
+        for ids in by_length:
+            if batch and (len(batch) + 1) * len(ids) > _TOKENS_PER_BATCH[self.device]:
+                yield batch
+                batch = []
+            batch.append(ids)
+        if batch:
+            yield batch
+
+    def _decode(self, windows: Sequence[Window], probabilities: Floats) -> LabelledReport:
+        classes = self.label_set.classes
+        result = LabelledReport(dict.fromkeys(classes, State.BLANK))
+        if not windows:
+            return result
+        deciding = self.heads.deciding_windows(probabilities)
+        rows = probabilities[deciding, np.arange(len(classes))].tolist()
+        for name, window, row in zip(classes, deciding.tolist(), rows, strict=True):
+            by_state = dict(zip(STATES, row, strict=True))
+            state = result.labels[name] = STATES[row.index(max(row))]
+            result.probabilities[name] = {s: by_state[s] for s in self.label_set.states_of(name)}
+            if state is not State.BLANK:
+                result.evidence[name] = Evidence(windows[window].start, windows[window].end)
+        return result

@@ -1,0 +1,80 @@
+"""Open an ONNX graph on the right device."""
+
+import ctypes
+import sys
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+import onnxruntime
+
+from befund.errors import BefundError
+
+_CUDA = "CUDAExecutionProvider"
+_CPU = "CPUExecutionProvider"
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: Device = Device.AUTO
+    gpu_index: int = 0
+    # 0 leaves the number to ONNX Runtime, which takes every core.
+    threads: int = 0
+
+
+class Graph:
+    """A loaded graph. `device` is where it really runs."""
+
+    def __init__(self, path: Path, placement: Placement) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = placement.threads
+        self.session, self.device = _open(path, options, placement)
+        # Otherwise a CUDA fault during a run silently moves the session to the CPU.
+        self.session.disable_fallback()
+
+
+def _open(
+    path: Path, options: onnxruntime.SessionOptions, placement: Placement
+) -> tuple[onnxruntime.InferenceSession, Device]:
+    if placement.device is not Device.CPU:
+        try:
+            return _open_on_cuda(path, options, placement.gpu_index), Device.CUDA
+        except BefundError:
+            if placement.device is Device.CUDA:
+                raise
+    return onnxruntime.InferenceSession(path, options, providers=[_CPU]), Device.CPU
+
+
+def _open_on_cuda(
+    path: Path, options: onnxruntime.SessionOptions, gpu_index: int
+) -> onnxruntime.InferenceSession:
+    missing = "CUDA was asked for, but"
+    if _CUDA not in onnxruntime.get_available_providers():
+        raise BefundError(f"{missing} this ONNX Runtime has no CUDA. Install onnxruntime-gpu.")
+    if not _has_driver():
+        raise BefundError(f"{missing} no NVIDIA driver is installed.")
+    onnxruntime.preload_dlls()
+    # TF32 would move the results away from those that export checked.
+    provider = (_CUDA, {"device_id": gpu_index, "use_tf32": 0})
+    try:
+        session = onnxruntime.InferenceSession(path, options, [provider, _CPU], enable_fallback=0)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+        raise BefundError(f"{missing} it did not start: {error}") from None
+    if _CUDA not in session.get_providers():
+        raise BefundError(f"{missing} its libraries did not load. Install CUDA 13 and cuDNN 9.")
+    return session
+
+
+def _has_driver() -> bool:
+    """Asking first spares a machine without a GPU the seconds that CUDA's libraries take."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""The tables that users bring, and the ones that they get back."""

@@ -1,0 +1,77 @@
+"""Find the text, id and patient columns by their usual German and English names."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from befund.errors import BefundError
+from befund.reports.spelling import fold
+
+# Within a role, an earlier group wins over a later one; two names from one group are ambiguous.
+_TEXT = (
+    "text report reports reporttext befund befunde befundtext befundbericht bericht berichtstext "
+    "freitext volltext findings finding",
+    "beschreibung befundung inhalt dokument content",
+)
+_IMPRESSION = ("beurteilung impression reportimpression zusammenfassung fazit conclusion",)
+_ID = (
+    "id",
+    "reportid befundid befundnr befundnummer berichtid berichtsnr berichtsnummer dokumentid",
+    "accession accessionnumber accessionno accessionnr studyid examid untersuchungsid "
+    "untersuchungsnr untersuchungsnummer auftragsnr auftragsnummer auftragsid",
+    "uid nr nummer lfdnr",
+)
+_PATIENT = (
+    "patientid patientenid patid pid patientnr patientennr patientennummer patnr patientnumber "
+    "subjectid mrn pseudonym",
+    "patient subject",
+)
+
+
+def key(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", fold(name))
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """The columns that the user named. The others are found by their usual names."""
+
+    text: Sequence[str] = ()
+    id: str | None = None
+    patient: str | None = None
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        wanted = map(key, self.text) if self.text else " ".join(_TEXT + _IMPRESSION).split()
+        return not set(wanted).isdisjoint(key(cell) for cell in cells if len(cell) < 200)
+
+    def text_columns(self, header: Sequence[str]) -> list[int]:
+        """Findings and impression both count, so both are read where they stand apart."""
+        option = "--text-column"
+        if self.text:
+            found = [_find(header, name, (), option) for name in self.text]
+        else:
+            found = [_find(header, None, usual, option) for usual in (_TEXT, _IMPRESSION)]
+        return [index for index in found if index is not None]
+
+    def id_column(self, header: Sequence[str]) -> int | None:
+        return _find(header, self.id, _ID, "--id-column")
+
+    def patient_column(self, header: Sequence[str]) -> int | None:
+        return _find(header, self.patient, _PATIENT, "--patient-column")
+
+
+def _find(
+    header: Sequence[str], named: str | None, usual: Sequence[str], option: str
+) -> int | None:
+    groups: list[Collection[str]] = [[key(named)]] if named else [g.split() for g in usual]
+    for group in groups:
+        found = [index for index, name in enumerate(header) if key(name) in group]
+        if len(found) > 1:
+            names = " and ".join(repr(header[index]) for index in found)
+            raise BefundError(f"The columns {names} both fit. Choose one with {option}.")
+        if found:
+            return found[0]
+    if named:
+        raise BefundError(f"There is no column {named!r} ({option}). There are: {list(header)}.")
+    return None

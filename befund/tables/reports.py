@@ -1,0 +1,89 @@
+"""Read reports from a table, a folder of text files or one text file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from befund.errors import BefundError
+from befund.reports.decoding import decode
+from befund.reports.status import MAX_REPORT_CHARACTERS
+from befund.tables.columns import ColumnChoice
+from befund.tables.delimited import HEADER_SEARCH_ROWS
+from befund.tables.sources import Row, Table, open_table
+
+
+@dataclass(frozen=True)
+class ReportRow:
+    id: str
+    text: str
+    row: Row
+
+
+@dataclass(frozen=True)
+class ReportTable:
+    header: Sequence[str]
+    # The id and text columns.
+    used_columns: Sequence[int]
+    rows: Iterator[ReportRow]
+
+
+@contextmanager
+def errors_naming(source: object) -> Iterator[None]:
+    try:
+        yield
+    except BefundError as error:
+        raise BefundError(f"{source}: {error}") from None
+
+
+def read_reports(path: Path, choice: ColumnChoice) -> ReportTable:
+    """Without an id column, the reports are numbered from 1."""
+    table = _single_report(path, choice) or open_table(path, choice.is_header)
+    if table.header is None and not choice.text:
+        table = _bare_reports(table)
+    header = table.header or ()
+    text_columns = choice.text_columns(header) if header else []
+    if not text_columns:
+        wanted = (
+            " or ".join(map(repr, choice.text)) or "the report text, such as 'text' or 'Befund'"
+        )
+        raise BefundError(f"No column is headed {wanted}. Name the column with --text-column.")
+    id_column = choice.id_column(header)
+    rows = (
+        ReportRow(
+            id=str(number) if id_column is None else row[id_column].strip(),
+            text="\n\n".join(filter(None, (row[column] for column in text_columns))),
+            row=row,
+        )
+        for number, row in enumerate(table.rows, 1)
+    )
+    return ReportTable(header, text_columns + ([] if id_column is None else [id_column]), rows)
+
+
+def _single_report(path: Path, choice: ColumnChoice) -> Table | None:
+    """A .txt file is one report, unless it is a table that Excel saved as text."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return None
+    if path.stat().st_size > 4 * MAX_REPORT_CHARACTERS:
+        return None
+    text = decode(path.read_bytes())
+    for line in text.splitlines()[:HEADER_SEARCH_ROWS]:
+        for cells in (line.split(delimiter) for delimiter in "\t;,|"):
+            if len(cells) > 1 and choice.is_header(cells) and all(map(_could_be_name, cells)):
+                return None
+    return Table(["id", "text"], iter([Row(1, [path.stem, text])]))
+
+
+def _could_be_name(cell: str) -> bool:
+    return len(cell.split()) < 3 and not cell.strip().endswith(":")
+
+
+def _bare_reports(table: Table) -> Table:
+    """chexpert-labeler's input: one column of reports and no header."""
+    top = list(islice(table.rows, HEADER_SEARCH_ROWS))
+    if not top:
+        raise BefundError("It is empty.")
+    if _could_be_name(top[0][0]) or any(len(row.cells) > 1 for row in top):
+        return table
+    return Table(["text"], chain(top, table.rows))

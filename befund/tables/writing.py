@@ -1,0 +1,63 @@
+"""Write result tables as CSV, JSONL or Parquet."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from befund.errors import BefundError
+from befund.files import staged
+
+Cell = str | float | None
+Rows = Iterable[Sequence[Cell]]
+# Each column's name, and `str` or `float`.
+Schema = Mapping[str, type]
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_table(path: Path | None, schema: Schema, rows: Rows) -> None:
+    """The suffix picks the format; with no path, CSV goes to standard output."""
+    if path is None:
+        _write_csv(sys.stdout, schema, rows)
+        return
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".jsonl", ".parquet"):
+        raise BefundError(f"{path}: the output's name must end in .csv, .jsonl or .parquet.")
+    with staged(path) as draft:
+        if suffix == ".parquet":
+            _write_parquet(draft, schema, rows)
+        else:
+            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                (_write_csv if suffix == ".csv" else _write_jsonl)(file, schema, rows)
+
+
+def _write_csv(file: TextIO, schema: Schema, rows: Rows) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_never_a_formula, schema))
+    writer.writerows(map(_never_a_formula, row) for row in rows)
+
+
+def _never_a_formula(cell: Cell) -> Cell:
+    if isinstance(cell, str) and cell.lstrip(" \n").startswith(_FORMULA_STARTS):
+        return "'" + cell
+    return cell
+
+
+def _write_jsonl(file: TextIO, schema: Schema, rows: Rows) -> None:
+    for row in rows:
+        file.write(json.dumps(dict(zip(schema, row, strict=True)), ensure_ascii=False) + "\n")
+
+
+def _write_parquet(path: Path, schema: Schema, rows: Rows) -> None:
+    import pyarrow.parquet
+
+    types = {str: pyarrow.string(), float: pyarrow.float64()}
+    arrow_schema = pyarrow.schema({name: types[kind] for name, kind in schema.items()})
+    remaining = iter(rows)
+    with pyarrow.parquet.ParquetWriter(path, arrow_schema) as writer:
+        while group := list(islice(remaining, 16384)):
+            columns = [list(column) for column in zip(*group, strict=True)]
+            writer.write_table(pyarrow.table(columns, schema=arrow_schema))

@@ -1,0 +1,1 @@
+"""PyTorch models, recipes and the training loop."""

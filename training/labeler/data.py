@@ -1,0 +1,106 @@
+"""Load gold and weakly labelled reports, and split both by patient."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from befund import Labeler
+from befund.cli.options import messages
+from befund.errors import BefundError
+from befund.labels import LabelSet, State
+from befund.reports.spelling import fold
+from befund.reports.status import CAUSES, Status, check_text
+from befund.tables.columns import ColumnChoice
+from befund.tables.gold import class_columns, gold_labels
+from befund.tables.reports import errors_naming, read_reports
+from training.patients import find_patient_column, patient_in
+from training.splits import Split, split_by_patient
+
+_WEAK_VALIDATION_FRACTION = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class TrainingReport:
+    id: str
+    patient: str
+    text: str
+    labels: dict[str, State]
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    reports: list[TrainingReport]
+    # If not, each distinct text counts as a patient.
+    has_patients: bool
+
+
+def load_gold(path: Path, choice: ColumnChoice, label_set: LabelSet) -> TrainingTable:
+    return _load(path, choice, label_set)
+
+
+def load_weak(path: Path, choice: ColumnChoice, rules: Labeler) -> TrainingTable:
+    table = _load(path, choice, None)
+    results = list(rules.label_many(report.text for report in table.reports))
+    _report_skipped(path, Counter(result.status for result in results))
+    reports = [
+        replace(report, labels=result.labels)
+        for report, result in zip(table.reports, results, strict=True)
+        if result.status is Status.OK
+    ]
+    return replace(table, reports=reports)
+
+
+def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> TrainingTable:
+    reports = []
+    statuses: Counter[Status] = Counter()
+    with errors_naming(path):
+        table = read_reports(path, choice)
+        classes = class_columns(table.header, label_set) if label_set else {}
+        used = [*table.used_columns, *classes.values()]
+        patient_column = find_patient_column(table.header, used, choice)
+        for report in table.rows:
+            status = Status.BAD_ROW if report.row.broken else check_text(report.text)
+            statuses[status] += 1
+            if status is not Status.OK:
+                continue
+            patient = (
+                fold(report.text)
+                if patient_column is None
+                else patient_in(report.row, patient_column)
+            )
+            labels = gold_labels(report.row, classes, label_set) if label_set else {}
+            reports.append(TrainingReport(report.id, patient, report.text, labels))
+    _report_skipped(path, statuses)
+    return TrainingTable(reports, patient_column is not None)
+
+
+def _report_skipped(path: Path, statuses: Counter[Status]) -> None:
+    for status, cause in CAUSES.items():
+        if statuses[status]:
+            messages.print(f"{path}: left out {statuses[status]:,} {status}: {cause}")
+
+
+def check_patients_match(weak: TrainingTable, gold: TrainingTable) -> None:
+    if weak.has_patients != gold.has_patients:
+        lacking = "gold table" if weak.has_patients else "table of unlabelled reports"
+        raise BefundError(
+            f"The {lacking} has no patient column, so test patients could reach training through "
+            "the other table. Add the column."
+        )
+
+
+def split_weak(
+    reports: list[TrainingReport], gold: Split[TrainingReport], most_to_validate: int, seed: int
+) -> Split[TrainingReport]:
+    """The gold split binds the weak one: its patients stay on their side in every stage."""
+    held_out = {report.patient for report in gold.validation + gold.test}
+    training = {report.patient for report in gold.train}
+    others = [r for r in reports if r.patient not in held_out and r.patient not in training]
+    of_training = [report for report in reports if report.patient in training]
+    if gold.validation and len({report.patient for report in others}) < 2:
+        if not of_training:
+            raise BefundError("No unlabelled report is left once held-out patients are removed.")
+        return Split(of_training + others, gold.validation, [])
+    fraction = min(_WEAK_VALIDATION_FRACTION, most_to_validate / max(len(others), 1))
+    split = split_by_patient(others, fraction, 0, seed)
+    return Split(split.train + of_training, split.validation, [])

@@ -1,0 +1,90 @@
+"""The labeler's batches and loss."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from befund.labels import STATES, LabelSet, State
+from befund.neural.heads import Heads
+from befund.neural.windows import TokenIds, pad
+from training.labeler.model import LabelerCheckpoint
+
+# Batches are cut from pools sorted by length: little padding, and still a random order.
+_BATCHES_PER_POOL = 50
+_VALIDATION_BATCH_SIZE = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """One report's windows, and for each class the index of its state."""
+
+    windows: Sequence[TokenIds]
+    targets: Sequence[int]
+
+
+def targets_of(labels: Mapping[str, State], label_set: LabelSet) -> list[int]:
+    return [STATES.index(labels.get(name, State.BLANK)) for name in label_set.classes]
+
+
+class LabelerTask:
+    metric = "loss"
+    higher_is_better = False
+
+    def __init__(
+        self,
+        checkpoint: LabelerCheckpoint,
+        draw_epoch: Callable[[random.Random], Sequence[Example]],
+        validation: Sequence[Example],
+    ) -> None:
+        self.model = checkpoint.model
+        self.pad_id = checkpoint.card.reading.pad_id
+        self.heads = Heads(checkpoint.card.label_set)
+        self.draw_epoch = draw_epoch
+        self.validation = sorted(validation, key=_length)
+
+    def batches(self, batch_size: int, rng: random.Random) -> list[Sequence[Example]]:
+        examples = list(self.draw_epoch(rng))
+        rng.shuffle(examples)
+        batches = [
+            batch
+            for pool in _chunks(examples, batch_size * _BATCHES_PER_POOL)
+            for batch in _chunks(sorted(pool, key=_length), batch_size)
+        ]
+        rng.shuffle(batches)
+        return batches
+
+    def loss(self, batch: Sequence[Example]) -> torch.Tensor:
+        """Cross-entropy, summed over the heads and averaged over the reports."""
+        logits = self.model.logits(pad([ids for e in batch for ids in e.windows], self.pad_id))
+        scores = logits.new_full((len(logits), *self.heads.has_state.shape), -torch.inf)
+        scores[:, torch.from_numpy(self.heads.has_state)] = logits
+        if len(scores) > len(batch):
+            scores = self._of_deciding_windows(scores, batch)
+        targets = torch.tensor([example.targets for example in batch], device=scores.device)
+        total = torch.nn.functional.cross_entropy(scores.transpose(1, 2), targets, reduction="sum")
+        return total / len(batch)
+
+    def _of_deciding_windows(self, scores: torch.Tensor, batch: Sequence[Example]) -> torch.Tensor:
+        """A long report is trained as it is read: each class on the window that decides it."""
+        classes = np.arange(scores.shape[1])
+        return torch.stack(
+            [
+                own[self.heads.deciding_windows(own.detach().softmax(-1).cpu().numpy()), classes]
+                for own in scores.split([len(example.windows) for example in batch])
+            ]
+        )
+
+    def validate(self) -> float:
+        batches = _chunks(self.validation, _VALIDATION_BATCH_SIZE)
+        return sum(self.loss(b).item() * len(b) for b in batches) / len(self.validation)
+
+
+def _length(example: Example) -> int:
+    return max(map(len, example.windows))
+
+
+def _chunks(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
+    return [examples[start : start + size] for start in range(0, len(examples), size)]

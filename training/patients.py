@@ -1,0 +1,33 @@
+"""Find out whose report or image a row is."""
+
+from collections.abc import Collection, Sequence
+
+from befund.errors import BefundError
+from befund.tables.columns import ColumnChoice
+from befund.tables.sources import Row
+from training.splits import patient_key
+
+NO_PATIENT_COLUMN = "none"
+
+
+def find_patient_column(
+    header: Sequence[str], used_columns: Collection[int], choice: ColumnChoice
+) -> int | None:
+    """None if the table has no patient ids. An unknown column might hold them, so ask then."""
+    if choice.patient == NO_PATIENT_COLUMN:
+        return None
+    column = choice.patient_column(header)
+    unknown = [name for index, name in enumerate(header) if name and index not in used_columns]
+    if column is None and unknown:
+        raise BefundError(
+            f"Splits must not share a patient, and it is unclear whether one of {unknown} holds "
+            f"the patient. Name it with --patient-column, or give `--patient-column "
+            f"{NO_PATIENT_COLUMN}` if every row is another patient."
+        )
+    return column
+
+
+def patient_in(row: Row, column: int) -> str:
+    if not row[column].strip():
+        raise BefundError(f"Row {row.number} has no patient, and splits must not share one.")
+    return patient_key(row[column])

@@ -1,0 +1,1 @@
+"""Train the labeler that ships inside the package."""

@@ -1,0 +1,103 @@
+"""The compact transformer and its training."""
+
+import random
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+import transformers
+from pydantic import PositiveInt
+
+from befund.bundle import LabelerCard, Reading
+from befund.labels import CHEXPERT
+from befund.neural.windows import TokenIds
+from befund.reports.spelling import fold
+from training.corpus import Passage, labels_of, read_corpus
+from training.hardware import Hardware
+from training.labeler.model import LabelerCheckpoint, LabelerModel, new_encoder
+from training.labeler.task import Example, LabelerTask, targets_of
+from training.loop import fit
+from training.recipe import Schedule
+from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint
+from training.shipped.augmentation import Augmenter
+from training.shipped.vocabulary import CLS_ID, PAD_ID, SEP_ID, PieceSplitter, learn_vocabulary
+
+_VALIDATION_PERCENT = 4
+_HEAD_SIZE = 32
+
+
+class CompactRecipe(Schedule):
+    vocabulary_size: PositiveInt
+    width: PositiveInt
+    layers: PositiveInt
+    max_tokens: PositiveInt
+    dropout: float
+    piece_split_rate: float
+
+
+def train_compact(recipe: CompactRecipe, hardware: Hardware, folder: Path) -> None:
+    passages = [replace(p, text=fold(p.text).rstrip(". ")) for p in read_corpus()]
+    training = [passage for passage in passages if not _is_held_out(passage)]
+    augmenter = Augmenter(training)
+    checkpoint = _new_checkpoint(recipe, training)
+    splitter = PieceSplitter(checkpoint.tokenizer, recipe.piece_split_rate)
+
+    def tokens(passage: Passage) -> TokenIds:
+        return tuple(checkpoint.tokenizer.encode(passage.text).ids)
+
+    def draw_epoch(rng: random.Random) -> list[Example]:
+        varied = [augmenter.vary(passage, rng) for passage in training]
+        return [_example(splitter.split(tokens(passage), rng), passage) for passage in varied]
+
+    validation = [_example(tokens(passage), passage) for passage in filter(_is_held_out, passages)]
+    with claimed(folder, recipe, fingerprint(passages)):
+        if (folder / CHECKPOINT_FOLDER).exists():
+            return
+        task = LabelerTask(checkpoint, draw_epoch, validation)
+        loss = fit(task, recipe, hardware, folder / "sentences")
+        quality = {f"{len(validation)} held-out training sentences": {"loss": round(loss, 4)}}
+        checkpoint.card = checkpoint.card.model_copy(update={"quality": quality})
+        checkpoint.save(folder / CHECKPOINT_FOLDER)
+
+
+def _is_held_out(passage: Passage) -> bool:
+    """By the text, so that a sentence written twice is on one side."""
+    return zlib.crc32(passage.text.encode()) % 100 < _VALIDATION_PERCENT
+
+
+def _example(ids: TokenIds, passage: Passage) -> Example:
+    return Example([ids], targets_of(labels_of(passage), CHEXPERT))
+
+
+def _new_checkpoint(recipe: CompactRecipe, training: list[Passage]) -> LabelerCheckpoint:
+    tokenizer = learn_vocabulary((passage.text for passage in training), recipe.vocabulary_size)
+    torch.manual_seed(recipe.seed)
+    # Rotary positions: with little text, word order is learned far sooner from relative ones.
+    config = transformers.ModernBertConfig(
+        vocab_size=tokenizer.get_vocab_size(),
+        hidden_size=recipe.width,
+        intermediate_size=2 * recipe.width,
+        num_hidden_layers=recipe.layers,
+        num_attention_heads=recipe.width // _HEAD_SIZE,
+        layer_types=["full_attention"] * recipe.layers,
+        rope_parameters={
+            kind: {"rope_type": "default", "rope_theta": 200.0}
+            for kind in ("full_attention", "sliding_attention")
+        },
+        embedding_dropout=recipe.dropout,
+        mlp_dropout=recipe.dropout,
+        pad_token_id=PAD_ID,
+        cls_token_id=CLS_ID,
+        bos_token_id=CLS_ID,
+        sep_token_id=SEP_ID,
+        eos_token_id=SEP_ID,
+    )
+    card = LabelerCard(
+        label_set=CHEXPERT,
+        reading=Reading(unit="sentence", max_tokens=recipe.max_tokens, pad_id=PAD_ID),
+        trained_on=f"{len(training):,} invented German report sentences, model-written and "
+        "model-labelled for befund. No real report.",
+        notice="A hospital must validate this model on its own reports before it relies on it.",
+    )
+    return LabelerCheckpoint(LabelerModel(new_encoder(config), CHEXPERT), tokenizer, card)

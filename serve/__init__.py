@@ -1,0 +1,1 @@
+"""TorchServe's configuration and its launcher."""

@@ -1,0 +1,69 @@
+"""A server's private folder: its tokens, logs, sockets and unpacked archives."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from befund.errors import BefundError
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path | None) -> Self:
+        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        return cls((path or home / "befund").resolve())
+
+    @property
+    def work(self) -> Path:
+        """TorchServe's working directory. It is first on the class path, so it is made anew."""
+        return self.path / "torchserve-work"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.path / "lock").open("w") as lock:
+            if not _try_lock(lock.fileno(), fcntl.LOCK_EX):
+                raise BefundError(
+                    f"A server already uses {self.path}. Give this one its own --state-dir."
+                )
+            shutil.rmtree(self.work, ignore_errors=True)
+            self.work.mkdir(mode=0o700)
+            self.logs.mkdir(mode=0o700, exist_ok=True)
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.work, ignore_errors=True)
+
+    def is_in_use(self) -> bool:
+        if not (self.path / "lock").exists():
+            return False
+        with (self.path / "lock").open() as lock:
+            return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+
+    def token(self, api: str = "inference") -> str | None:
+        """None until TorchServe has written it."""
+        try:
+            return str(json.loads((self.work / "key_file.json").read_bytes())[api]["key"])
+        except (FileNotFoundError, ValueError):
+            return None
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -40,6 +40,8 @@ class LabelerCard(Record):
     kind: Literal["labeler"] = "labeler"
     label_set: LabelSet
     reading: Reading
+    # What the heads read: the CLS state, or every token's.
+    pooling: Literal["cls", "tokens"] = "cls"
     trained_on: str
     notice: str = "Validate this model on your own reports before you rely on it."
     # Scores by the data that they were measured on.

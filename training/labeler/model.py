@@ -1,4 +1,4 @@
-"""An encoder with one linear head a class on its CLS state."""
+"""An encoder with one linear head a class."""
 
 import inspect
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from befund.bundle import TOKENIZER_FILE, LabelerCard, Reading
 from befund.errors import BefundError
 from befund.files import staged
-from befund.labels import LabelSet
+from befund.labels import LabelSet, State
 from befund.neural.heads import Floats, Heads
 from befund.neural.labeler import NeuralLabeler
 from befund.runtime import Device
@@ -23,6 +23,8 @@ from training.run_folder import CARD_FILE, WEIGHTS_FILE
 
 
 class LabelerModel(torch.nn.Module):
+    """The paper's model: the heads read the CLS state."""
+
     def __init__(self, encoder: transformers.PreTrainedModel, label_set: LabelSet) -> None:
         super().__init__()
         self.encoder = encoder
@@ -38,6 +40,35 @@ class LabelerModel(torch.nn.Module):
         device = self.heads.weight.device
         logits: torch.Tensor = self(**{k: torch.from_numpy(v).to(device) for k, v in batch.items()})
         return logits.float()
+
+
+class TokenPooledModel(LabelerModel):
+    """The heads read every token, and a state holds if any token speaks for it.
+
+    Without pretraining, this needs far less text than learning to gather all in the CLS state.
+    """
+
+    # Keeps a sentence of silent tokens from adding up to a mention.
+    _SILENCE = 5.0
+    needs_evidence: torch.Tensor
+
+    def __init__(self, encoder: transformers.PreTrainedModel, label_set: LabelSet) -> None:
+        super().__init__(encoder, label_set)
+        needs_evidence = [
+            state is not (State.POSITIVE if name == label_set.normal_class else State.BLANK)
+            for name in label_set.classes
+            for state in label_set.states_of(name)
+        ]
+        self.register_buffer("needs_evidence", torch.tensor(needs_evidence).float(), False)
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        states = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        votes: torch.Tensor = self.heads(states).float()
+        pooled = votes.masked_fill(attention_mask[..., None] == 0, -1e4).logsumexp(dim=1)
+        return (pooled - self._SILENCE) * self.needs_evidence
+
+
+MODELS = {"cls": LabelerModel, "tokens": TokenPooledModel}
 
 
 @dataclass
@@ -85,7 +116,7 @@ class LabelerCheckpoint:
     def load(cls, folder: Path) -> Self:
         card = LabelerCard.model_validate_json((folder / CARD_FILE).read_bytes())
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        model = LabelerModel(new_encoder(config), card.label_set)
+        model = MODELS[card.pooling](new_encoder(config), card.label_set)
         load_model(model, folder / WEIGHTS_FILE)
         return cls(model.eval(), Tokenizer.from_file(str(folder / TOKENIZER_FILE)), card)
 

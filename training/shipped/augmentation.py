@@ -13,11 +13,29 @@ _HERE = Path(__file__).parent
 _WORD = re.compile(r"[a-z]+")
 _LONG_WORD = re.compile(r"[a-z]{7,}")
 _JOINS = (". ", ". ", ". ", "; ", ", ")
+_OPENINGS = (
+    "im vergleich zur voraufnahme",
+    "gegenueber der vu vom 12.03.",
+    "im verlauf",
+    "aktuell",
+    "heute",
+    "nebenbefundlich",
+    "zusammenfassend",
+    "im uebrigen",
+    "roe-thorax:",
+    "roentgen-thorax bei aufnahme:",
+    "thorax p.a.:",
+    "thorax im liegen:",
+    "thorax in 2 ebenen:",
+    "lunge und pleura:",
+    "kontrolle am 2. postop. tag:",
+)
 
 # How often each change is made.
 _SWAP_FINDING = 0.35
 _SWAP_SYNONYM = 0.3
-_JOIN = 0.2
+_JOIN = 0.25
+_ADD_OPENING = 0.07
 _MISTYPE_WORD = 0.03
 _CUT_WORD = 0.015
 
@@ -43,6 +61,8 @@ class Augmenter:
         varied = self._reword(passage, rng)
         if rng.random() < _JOIN:
             varied = self._join(varied, self._reword(rng.choice(self.passages), rng), rng)
+        if not passage.is_context and rng.random() < _ADD_OPENING:
+            varied = replace(varied, text=f"{rng.choice(_OPENINGS)} {varied.text}")
         text = _LONG_WORD.sub(lambda word: _misspell(word[0], rng), varied.text)
         return replace(varied, text=text.rstrip(". "))
 

@@ -15,7 +15,7 @@ from befund.neural.windows import TokenIds
 from befund.reports.spelling import fold
 from training.corpus import Passage, labels_of, read_corpus
 from training.hardware import Hardware
-from training.labeler.model import LabelerCheckpoint, LabelerModel, new_encoder
+from training.labeler.model import LabelerCheckpoint, TokenPooledModel, new_encoder
 from training.labeler.task import Example, LabelerTask, targets_of
 from training.loop import fit
 from training.recipe import Schedule
@@ -96,8 +96,9 @@ def _new_checkpoint(recipe: CompactRecipe, training: list[Passage]) -> LabelerCh
     card = LabelerCard(
         label_set=CHEXPERT,
         reading=Reading(unit="sentence", max_tokens=recipe.max_tokens, pad_id=PAD_ID),
+        pooling="tokens",
         trained_on=f"{len(training):,} invented German report sentences, model-written and "
         "model-labelled for befund. No real report.",
         notice="A hospital must validate this model on its own reports before it relies on it.",
     )
-    return LabelerCheckpoint(LabelerModel(new_encoder(config), CHEXPERT), tokenizer, card)
+    return LabelerCheckpoint(TokenPooledModel(new_encoder(config), CHEXPERT), tokenizer, card)

@@ -26,8 +26,9 @@ _GROUPS = load_words("abbreviations.txt")
 _KINDS = {cut: kind for kind in Abbreviation for entry in _GROUPS[kind] for cut in _cuts(entry)}
 # No German word ends like "geringgr", "deutl", "postpneumon" or "kardiopulm".
 _IMPOSSIBLE_ENDING = re.compile(
-    r"(?:[bdfgkpt]r|chr|[bdfgkmnpstz]l|chl|[bdfgkst]w|[dfgkst]n|pulm|thorak|pneumon|alven|olog|troph"
-    r"|[a-z]{3}(?:kard|card|vask|vent|bas|sess|graph))$"
+    r"(?:[bdfgkpt]r|chr|[bdfgkmnpstz]l|chl|[bdfgkrst]w|[dfgkpst]n|[bdfhkmt]g"
+    r"|pulm|thorak|pneumon|alven|olog|troph|stenot|insuff|olat"
+    r"|[a-z]{3}(?:kard|card|vask|vent|bas|sess|graph|bed|bef|gem|atel))$"
 )
 
 

@@ -77,21 +77,39 @@ def _number_ends_sentence(tokens: list[Token], index: int) -> bool:
 def _break_ends_sentence(tokens: list[Token], index: int, wrapping: Wrapping) -> bool:
     previous, token = tokens[index - 1], tokens[index]
     overflows = index in wrapping.overflows
+    wrapped = overflows and wrapping.certain
     if is_function_word(previous) and previous.word not in CUES["particles"]:
         return False
-    if is_list_marker(tokens, index) and not (overflows and wrapping.certain):
+    if is_list_marker(tokens, index) and not wrapped:
         return True
     if previous.mark == ":":
-        return _is_label(tokens, index) and not (overflows and wrapping.certain)
-    if previous.mark == "," or (previous.text.endswith("-") and len(previous.text) > 2):
+        return _is_label(tokens, index) and not wrapped and token.word not in CUES["answers"]
+    if _is_unfinished(tokens, index - 1) or token.word in CUES["followers"]:
         return False
-    if abbreviation_at(tokens, index - 1) is Abbreviation.INNER or previous.word == "kein":
-        return False
-    if token.word in CUES["followers"] or (overflows and wrapping.certain):
-        return False
+    is_open = is_inflected_adjective(previous) or is_function_word(previous)
+    if wrapped or (overflows and _has_just_begun(tokens, index - 1)):
+        return token.mark == ":" and token.word not in CUES["answers"] and not is_open
     if token.word in _STARTERS or _is_label(tokens, index):
-        return not (overflows and is_inflected_adjective(previous))
-    return not (overflows or is_inflected_adjective(previous))
+        return not (overflows and is_open)
+    return not (overflows or is_open)
+
+
+def _is_unfinished(tokens: list[Token], index: int) -> bool:
+    token = tokens[index]
+    broken_word = token.text.endswith("-") and len(token.text) > 2
+    if token.mark == "," or token.word == "kein" or broken_word:
+        return True
+    return abbreviation_at(tokens, index) is Abbreviation.INNER
+
+
+def _has_just_begun(tokens: list[Token], index: int) -> bool:
+    """Whether a full stop stands a word or two before this token, on the same line."""
+    for position in range(index, max(index - 2, 0), -1):
+        if tokens[position].breaks or tokens[position].mark:
+            return False
+        if tokens[position - 1].mark == ".":
+            return abbreviation_at(tokens, position - 1) is None
+    return False
 
 
 def _is_label(tokens: list[Token], index: int) -> bool:

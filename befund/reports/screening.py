@@ -10,9 +10,10 @@ from befund.reports.status import Status
 from befund.reports.wordlists import load_words
 
 _LISTS = load_words("screening.txt")
+_ANCHORS = {"=": "^{}$", ">": "^{}"}
 _STEMS = {
     group.removesuffix(" stems"): re.compile(
-        "|".join(f"^{stem[1:]}$" if stem.startswith("=") else stem for stem in sorted(stems))
+        "|".join(_ANCHORS.get(stem[0], "{}").format(stem.lstrip("=>")) for stem in sorted(stems))
     )
     for group, stems in _LISTS.items()
     if group.endswith(" stems")
@@ -29,6 +30,8 @@ _REQUEST = re.compile(
     r"\b(?:frage|fragestellung|bitte|erbeten|empfohlen|angefordert|zum ausschluss)\b"
     r"|\bnicht (?:durchgefuehrt|erfolgt|erschienen|moeglich)$"
 )
+_CLAUSE_END = re.compile(r";|, (?=bitte)")
+_ORGAN = re.compile(r"\b(?:herz|lungen?)\b")
 _STATEMENT = re.compile(r"\b(?:kein\w*|ohne|weder|nein)\b")
 # "Herz und Lunge in 2 Ebenen" is a title.
 _TITLE_WORDS = re.compile(
@@ -52,7 +55,8 @@ def screen(text: str) -> Status:
 
 def describes_chest(sentences: Sequence[Sentence]) -> bool:
     """Whether some sentence states something about the chest, or gives a normal verdict."""
-    return any(_states_something(s.folded) for s in sentences if not s.is_question)
+    statements = (sentence.folded for sentence in sentences if not sentence.is_question)
+    return any(_states_something(c) for text in statements for c in _CLAUSE_END.split(text))
 
 
 def _is_foreign(words: set[str]) -> bool:
@@ -76,12 +80,10 @@ def _states_something(folded: str) -> bool:
         return False
     if any("title" not in kind and not kind.isdisjoint(("chest", "ambiguous")) for kind in kinds):
         return True
-    if "technique" in found:
-        return False
-    if "verdict" in found or _NORMAL_VERDICT.search(folded):
-        return True
     # "Herz schlank": an organ with more than a title's words around it.
-    return bool(re.search(r"\b(?:herz|lungen?)\b", folded)) and any(not kind for kind in kinds)
+    if _ORGAN.search(folded) and any("title" not in kind for kind in kinds):
+        return True
+    return "technique" not in found and ("verdict" in found or bool(_NORMAL_VERDICT.search(folded)))
 
 
 @lru_cache(maxsize=1 << 15)

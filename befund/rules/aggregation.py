@@ -14,6 +14,10 @@ def aggregate(
     for name, state in mentions:
         states[name] = strongest((states[name], state)) if name in states else state
     other = states.pop(OTHER, State.BLANK) in (State.POSITIVE, State.UNCERTAIN)
-    if label_set.normal_class and may_be_normal and not (other or label_set.rules_out_normal(states)):
+    if (
+        label_set.normal_class
+        and may_be_normal
+        and not (other or label_set.rules_out_normal(states))
+    ):
         states[label_set.normal_class] = State.POSITIVE
     return states

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from befund.labels import State
-from befund.rules.clauses import Clauses, Link
+from befund.rules.clauses import ATTACHING, Clauses, Link
 from befund.rules.lexicon import Hit
 from befund.rules.mentions import Mention
 from befund.rules.phrase_files import OTHER, Cue, Reach, Role, Wording
@@ -14,6 +14,7 @@ _DEVICES = "Support Devices"
 _OPACITY = "Lung Opacity"
 # "Z. n. Rippenfraktur" is still to be seen; "Z. n. Pneumonie" is not.
 _LASTING = (_DEVICES, "Fracture", OTHER)
+_OR = frozenset({"oder", "od"})
 _VERDICTS = (Cue.NEGATION, Cue.UNCERTAINTY, Cue.REMOVAL)
 
 
@@ -54,9 +55,10 @@ def _is_question(clauses: Clauses) -> bool:
         return False
     asked = clauses.parts[-1].span.start
     seen = (Wording.SIGN, Wording.STRUCTURE_BORDERLINE)
-    return not any(hit.first < asked for hit in clauses.terms if hit.group in seen) and not any(
-        cue.first < asked for cue in clauses.cues if cue.topic == Cue.UNCERTAINTY
-    )
+    if any(hit.first < asked for hit in clauses.terms if hit.group in seen):
+        return False
+    # "V. a. Pleuraplaques, Asbestanamnese?"
+    return not (clauses.has_cue(range(asked)) and max(clauses.findings, default=0) < asked)
 
 
 def _is_context(
@@ -84,7 +86,11 @@ def _state(mention: Mention, cues: list[Hit], clauses: Clauses) -> State:
         not_normal = any(cue.group == Reach.ADJACENT for cue in cues)  # "Sinus nicht frei"
         return State.UNCERTAIN if not_normal else State.NEGATIVE
     if Cue.NEGATION in topics:
-        return _other_side(mention, clauses)
+        # "Erguss nicht abzugrenzen, aber nicht auszuschließen"
+        last = max(cues, key=lambda cue: cue.last)
+        doubted = last.topic == Cue.UNCERTAINTY and last.first > mention.positions[-1]
+        if not (doubted and last.group == Reach.AFTER):
+            return _other_side(mention, clauses)
     if any(_hedges(cue, mention, clauses) for cue in cues):
         return State.UNCERTAIN
     if _is_asked(mention, clauses) or _is_alternative(mention, clauses):
@@ -93,16 +99,14 @@ def _state(mention: Mention, cues: list[Hit], clauses: Clauses) -> State:
 
 
 def _hedges(cue: Hit, mention: Mention, clauses: Clauses) -> bool:
-    """A hedge covers the interpretation, not the sign: "wohl entzündliche | Verschattung"."""
-    if cue.topic != Cue.UNCERTAINTY or mention.wording != Wording.SIGN:
-        return cue.topic == Cue.UNCERTAINTY
-    position = mention.positions[0]
-    span = clauses.span_at(position)
-    rivals = range(max(cue.last + 1, span.start), position)
-    if position < cue.first:
-        rivals = range(span.start, min(cue.first, span.stop))
-    others = clauses.findings.intersection(rivals).difference(mention.positions)
-    return not others or (mention.name != _OPACITY and position < cue.first)
+    """A hedge covers the interpretation, not the sign: "Verschattung | als Pneumonie denkbar"."""
+    if cue.topic != Cue.UNCERTAINTY:
+        return False
+    if mention.name != _OPACITY and mention.wording != Wording.SIGN:
+        return True
+    position = mention.positions[-1]
+    stop = min(clauses.span_at(position).stop, cue.last) if position < cue.first else position
+    return clauses.findings.isdisjoint(range(position + 1, stop))
 
 
 def _is_asked(mention: Mention, clauses: Clauses) -> bool:
@@ -119,12 +123,17 @@ def _is_alternative(mention: Mention, clauses: Clauses) -> bool:
     number = clauses.part_of[position]
     link, span = clauses.parts[number]
     rest = range(position + 1, span.stop)
-    if any(clauses.cue_at[index].group == Reach.BETWEEN for index in rest if index in clauses.cue_at):
+    if any(
+        clauses.cue_at[index].group == Reach.BETWEEN for index in rest if index in clauses.cue_at
+    ):
         return mention.name != _OPACITY
-    if link is Link.OR and clauses.words[span.start - 1] in ("oder", "od"):
+    lead = range(span.start, position)
+    if clauses.has(lead, Role.CHANGE) or (link is Link.OR and clauses.has(lead, *ATTACHING)):
+        return False
+    if link is Link.OR and clauses.words[span.start - 1] in _OR:
         return not clauses.has(clauses.parts[number - 1].span, Role.CHANGE)
-    followed_by_or = clauses.words[span.stop : span.stop + 1] in (["oder"], ["od"])
-    return followed_by_or and not clauses.has_noun(rest) and not clauses.has(span, Role.CHANGE)
+    followed_by_or = not _OR.isdisjoint(clauses.words[span.stop : span.stop + 1])
+    return followed_by_or and not clauses.has_noun(rest)
 
 
 def _other_side(mention: Mention, clauses: Clauses) -> State:

@@ -11,7 +11,7 @@ ATTRIBUTE_STATES: dict[str, State] = {
     Wording.STRUCTURE_NORMAL: State.NEGATIVE,
     Reach.UNASSESSABLE: State.UNCERTAIN,
 }
-# "Herz nicht beurteilbar" is about its size, but "Lunge nicht beurteilbar" not about a pneumothorax.
+# "Herz nicht beurteilbar" is about its size; "Lunge nicht beurteilbar" is not about a Pneu.
 _JUDGED_BY_STRUCTURE = ("Cardiomegaly", "Enlarged Cardiomediastinum", "Pleural Effusion")
 _INFLECTIONS = ("e", "em", "en", "er", "es")
 _FARTHEST_PART = 5
@@ -69,11 +69,13 @@ def _precedes(attribute: Hit, structure: Hit, clauses: Clauses) -> bool:
 
 def _is_predicate(attribute: Hit, start: int, clauses: Clauses) -> bool:
     """Whether an attribute stands at `start` or later, and is no other noun's adjective."""
-    if attribute.first < start:
+    if attribute.last < start:
         return False
     rest = range(attribute.last + 1, clauses.span_at(attribute.last).stop)
     inflected = clauses.words[attribute.last].endswith(_INFLECTIONS)
-    return not inflected or len(attribute.positions) > 1 or clauses.is_empty(rest[:1])
+    if not inflected or len(attribute.positions) > 1:
+        return True
+    return clauses.is_empty(rest[:1]) and not clauses.has_cue(rest[:1])
 
 
 def _later_attributes(structure: Hit, clauses: Clauses, attributes: Attributes) -> list[Hit]:
@@ -131,6 +133,8 @@ def _earlier_attributes(structure: Hit, clauses: Clauses, attributes: Attributes
 
 def _repeats_predicate(structure: Hit, clauses: Clauses) -> bool:
     """As in "Herz verbreitert, | Mediastinum nicht" and "..., | ebenso das Mediastinum"."""
-    others = [index for index in clauses.span_at(structure.first) if index not in structure.positions]
+    others = [
+        index for index in clauses.span_at(structure.first) if index not in structure.positions
+    ]
     denied = any(clauses.words[index] == "nicht" for index in others)
     return (denied or clauses.has(others, Role.ECHO)) and clauses.is_empty(others)

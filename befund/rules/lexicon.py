@@ -131,7 +131,14 @@ def longest_hits(hits: list[Hit], *, by_topic: bool) -> list[Hit]:
 
 # Among hits of the same length, the later group wins; those not listed lose.
 _RANKED_GROUPS = (
-    Wording.FINDING, Wording.SIGN, Wording.UNCERTAIN, Wording.NORMAL, Wording.PRESENT, Wording.EXCEPT
+    Wording.STRUCTURE_BORDERLINE,
+    Wording.STRUCTURE_NORMAL,
+    Wording.FINDING,
+    Wording.SIGN,
+    Wording.UNCERTAIN,
+    Wording.NORMAL,
+    Wording.PRESENT,
+    Wording.EXCEPT,
 )
 _RANKS: dict[str, int] = {group: rank for rank, group in enumerate(_RANKED_GROUPS, start=1)}
 

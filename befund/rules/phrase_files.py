@@ -50,6 +50,7 @@ class Reach(StrEnum):
     LAST = "last"
     ADJACENT = "adjacent"
     WITHIN = "within"
+    AROUND = "around"
     BETWEEN = "between"
     CLAUSE = "clause"
     ONWARD = "onward"

@@ -7,8 +7,11 @@ from befund.rules.lexicon import Hit
 from befund.rules.phrase_files import Cue, Role
 
 _LONGEST_LIST = 10
+_LONGEST_ITEM = 3
 _LONGEST_QUOTATION = 40
-_ADJECTIVE_ENDINGS = ("ige", "igen", "iger", "sche", "schen", "scher", "ten", "ale", "alen")
+_ADJECTIVE_ENDINGS = ("ige", "igen", "iger", "sche", "schen", "scher", "ten", "ale", "alen", "eren")
+_NOUN_ENDINGS = ("ie", "ion", "ung", "op", "age", "sturz", "trauma", "unfall")
+_CLOSING_WORDS = ("ja", "bds", "beidseits", "re", "li", "rechts", "links")
 _JOINED = (Link.AND, Link.OR)
 
 
@@ -23,7 +26,8 @@ def forward(cue: Hit, clauses: Clauses) -> Iterator[int]:
         if number == len(clauses.parts):
             return
         link, following = clauses.parts[number]
-        if _ends_list(range(governed.stop, span.stop), link, clauses):
+        cut_off = range(governed.stop, span.stop)
+        if _ends_list(cut_off, link, clauses) or (cue.topic == Cue.PAST and cut_off):
             return
         pending = number == home + 1 and link is not Link.BREAK and _awaits_noun(span, clauses)
         listed = announced and link is not Link.BREAK and not clauses.has_cue(following)
@@ -50,6 +54,8 @@ def _turns(index: int, first: bool, seen: bool, cue: Hit, clauses: Clauses) -> b
         return seen
     if cue.topic == Cue.CONTEXT:
         return False
+    if cue.topic == Cue.PAST and not first and clauses.words[index - 1].endswith(_NOUN_ENDINGS):
+        return True
     if Role.CHANGE in roles:
         return index not in clauses.attributes
     if Role.WITH in roles or Role.PREPOSITION in roles:
@@ -112,13 +118,16 @@ def backward(cue: Hit, clauses: Clauses) -> Iterator[int]:
     """The nouns before a cue: "Erguss und Pneumothorax sind nicht nachweisbar"."""
     home = number = clauses.part_of[cue.first]
     span = _after_last_cue(range(clauses.parts[home].span.start, cue.first), clauses)
-    if clauses.is_empty(clauses.before_attachment(span)) and not _targets(span, clauses):
+    answers_label = clauses.parts[home].link is Link.COLON
+    if clauses.is_empty(clauses.before_attachment(span)) and (
+        answers_label or not _targets(span, clauses)
+    ):
         subject = _subject_part(home, clauses)
         if subject is None:
             return
         number, span = subject, clauses.parts[subject].span
     yield from _targets(span, clauses)
-    in_list = number != home and clauses.parts[home].link is Link.COLON
+    in_list = number != home and answers_label
     for later in range(number, max(number - _LONGEST_LIST, 0), -1):
         (link, span), earlier = clauses.parts[later], clauses.parts[later - 1].span
         if clauses.has(clauses.before_noun(span), Role.VERB):
@@ -131,10 +140,11 @@ def backward(cue: Hit, clauses: Clauses) -> Iterator[int]:
 
 def _after_last_cue(span: range, clauses: Clauses) -> range:
     """Only the last noun of "Stauung nein Erguss | fraglich" is left for the cue."""
-    last_noun = next(filter(clauses.is_noun, reversed(span)), span.start)
+    unattached = clauses.before_attachment(span)
+    last_noun = next((i for i in reversed(unattached) if i in clauses.findings), span.start)
     for index in reversed(range(span.start + 1, last_noun)):
-        answered = index in clauses.cue_at or clauses.words[index] == "ja"
-        if answered and clauses.is_noun(index - 1):
+        answered = index in clauses.cue_at or clauses.words[index] in _CLOSING_WORDS
+        if answered and index - 1 in clauses.findings:
             return range(index + 1, span.stop)
     return span
 
@@ -145,7 +155,12 @@ def _extends_list(link: Link, earlier: range, in_list: bool, clauses: Clauses) -
     if link is Link.AND:
         described = earlier[-1] in clauses.attributes or clauses.has(earlier[-1:], Role.DETAIL)
         return not described and earlier[-1] not in clauses.cue_at
-    return link is Link.COMMA and in_list and clauses.is_bare(earlier)
+    return (
+        link is Link.COMMA
+        and in_list
+        and len(earlier) <= _LONGEST_ITEM
+        and clauses.is_bare(earlier)
+    )
 
 
 def _subject_part(number: int, clauses: Clauses) -> int | None:
@@ -169,6 +184,8 @@ def _subject_part(number: int, clauses: Clauses) -> int | None:
 def _is_inserted(number: int, clauses: Clauses) -> bool:
     """As in "Rundherde sind, | soweit bei Infiltraten beurteilbar, | nicht vorhanden"."""
     span, before, after = (clauses.parts[number + offset].span for offset in (0, -1, 1))
+    if clauses.words[span.start] == "ob":
+        return False
     if clauses.has(span[:1], Role.SUBORDINATE) or clauses.has(before[-1:], Role.VERB):
         return True
     relative = clauses.has(span[:1], Role.DEFINITE) and not clauses.has(before, Role.VERB)
@@ -186,14 +203,17 @@ def _targets(span: range, clauses: Clauses) -> list[int]:
             (attached if in_attachment else free).append(index)
             in_attachment = in_attachment and index + 1 in span and clauses.is_noun(index + 1)
         elif Role.CHANGE in roles or not roles.isdisjoint(ATTACHING):
-            in_attachment = index not in clauses.attributes
+            # No attachment in "der im CT bekannte Herd".
+            follows_article = index - 1 == span.start and clauses.has([index - 1], Role.DEFINITE)
+            attributive = follows_article and Role.CHANGE not in roles
+            in_attachment = index not in clauses.attributes and not attributive
         elif Role.DEFINITE in roles and index - 1 in clauses.findings:
             in_attachment = True
         elif Role.VERB in roles:
             in_attachment = False
-    if free or not clauses.has(span[:1], *ATTACHING):
-        return free
-    return attached[-1:]  # "Bei Adipositas Erguss nicht auszuschließen"
+    if not free and clauses.has(span[:1], *ATTACHING):
+        return attached[-1:]  # "Bei Adipositas Erguss nicht auszuschließen"
+    return free or [index for index in span if index in clauses.attributes]
 
 
 def whole_clause(cue: Hit, clauses: Clauses) -> range:

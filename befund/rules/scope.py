@@ -7,8 +7,10 @@ from befund.rules.reach import backward, forward, onward, whole_clause
 
 
 def scope(cue: Hit, clauses: Clauses) -> list[int]:
-    gaps = [index for index in range(cue.first, cue.last) if index not in cue.positions]
-    governed = gaps + _outer_scope(cue, clauses)
+    inside = clauses.before_attachment(range(cue.first + 1, cue.last))
+    governed = [index for index in inside if index not in cue.positions] + _outer_scope(
+        cue, clauses
+    )
     return governed + _echo(cue, governed, clauses)
 
 
@@ -17,7 +19,9 @@ def _outer_scope(cue: Hit, clauses: Clauses) -> list[int]:
     lead, rest = range(span.start, cue.first), range(cue.last + 1, span.stop)
     match cue.group:
         case Reach.WITHIN:
-            return list(cue.positions)
+            return list(range(cue.first, cue.last + 1))
+        case Reach.AROUND:
+            return [*backward(cue, clauses), *forward(cue, clauses)]
         case Reach.CLAUSE:
             return list(whole_clause(cue, clauses))
         case Reach.ONWARD:
@@ -33,7 +37,10 @@ def _outer_scope(cue: Hit, clauses: Clauses) -> list[int]:
 def _looks_ahead(cue: Hit, lead: range, rest: range, clauses: Clauses) -> bool:
     nearby = clauses.before_attachment(rest)
     if cue.group in (Reach.EITHER, Reach.BETWEEN):
-        if clauses.has_noun(rest) and not clauses.has_noun(lead):
+        in_list = clauses.has(range(rest.stop, len(clauses.words))[:1], Role.OR, Role.AND)
+        if (clauses.has_noun(rest) or (rest and in_list)) and not clauses.has_noun(lead):
+            return True
+        if not clauses.attributes.isdisjoint(nearby):
             return True
         answers_label = clauses.parts[clauses.part_of[cue.first]].link is Link.COLON and not lead
         return not answers_label and not _ends_statement(nearby, clauses)

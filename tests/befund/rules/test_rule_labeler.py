@@ -1,0 +1,187 @@
+import pickle
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from befund.labels import CHEXPERT, State
+from befund.reports.screening import screen
+from befund.reports.sections import finding_sentences
+from befund.rules import RuleLabeler
+
+LABELER = RuleLabeler()
+CLASSES = {
+    "atelectasis": "Atelectasis",
+    "heart": "Cardiomegaly",
+    "consolidation": "Consolidation",
+    "edema": "Edema",
+    "mediastinum": "Enlarged Cardiomediastinum",
+    "fracture": "Fracture",
+    "lesion": "Lung Lesion",
+    "opacity": "Lung Opacity",
+    "effusion": "Pleural Effusion",
+    "pleura": "Pleural Other",
+    "pneumonia": "Pneumonia",
+    "ptx": "Pneumothorax",
+    "device": "Support Devices",
+}
+SIGNS = {State.POSITIVE: "+", State.NEGATIVE: "-", State.UNCERTAIN: "?"}
+
+
+def label(text: str) -> dict[str, State]:
+    return LABELER.label(finding_sentences(text))
+
+
+def codes(text: str) -> set[str]:
+    states = label(text)
+    return {code + SIGNS[states[name]] for code, name in CLASSES.items() if states[name] in SIGNS}
+
+
+MENTIONS = [
+    ("Unterlappenteilatelektase links.", "atelectasis+"),
+    ("Seropneumothorax rechts.", "ptx+ effusion+"),
+    ("Perikarderguss und Weichteilödem.", ""),
+    ("Kein Pleura- oder Perikarderguss.", "effusion-"),
+    ("Weder Pleuraerguss noch -verdickung.", "effusion- pleura-"),
+    ("Konsolidierte Rippenfraktur.", "fracture+"),
+    ("Rundliche Verdichtung im Oberfeld.", "lesion+"),
+    ("Postentzündliche Narbe.", "opacity+"),
+    ("Kein Pnuemothorax, kleiner Pleuraergus.", "ptx- effusion+"),
+    ("Geringe Mediastinalverbreiterung.", "mediastinum+"),
+]
+STRUCTURES = [
+    ("Herz- und Mediastinalschatten verbreitert.", "heart+ mediastinum+"),
+    ("Verbreiterung von Herz und Mediastinum.", "heart+ mediastinum+"),
+    ("Herz, Hili und Mediastinum unauffällig.", "heart- mediastinum-"),
+    ("Herz linksbetont, nicht vergrößert.", "heart-"),
+    ("Herz linksbetont, Aorta verbreitert.", ""),
+    ("Normal großes, aortal konfiguriertes Herz.", "heart-"),
+    ("Herz grenzwertig groß.", "heart?"),
+    ("Herzgröße im Liegen nicht beurteilbar.", "heart?"),
+    ("Herz verbreitert, das Mediastinum nicht.", "heart+ mediastinum-"),
+    ("Infiltrat hinter dem Herzen vergrößert.", "opacity+"),
+    ("Eine Verbreiterung des Mediastinums fehlt.", "mediastinum-"),
+    ("Randwinkel frei, Lunge anliegend.", "effusion- ptx-"),
+    ("Linker Sinus nicht frei.", "effusion?"),
+]
+NEGATION = [
+    ("Kein Erguss, Infiltrat oder Pneumothorax.", "effusion- opacity- ptx-"),
+    ("Kein Erguss, Infiltrat links basal.", "effusion- opacity+"),
+    ("Kein Pneu und geringer Erguss links.", "ptx- effusion+"),
+    ("Kein Pneu bei liegender Drainage.", "ptx- device+"),
+    ("Kein Anhalt für Rezidiv oder Metastasen.", "lesion-"),
+    ("Kein Infiltrat im Sinne einer Pneumonie.", "opacity- pneumonia-"),
+    ("Keine Zunahme von Erguss oder Stauung.", "effusion+ edema+"),
+    ("Keine Dislokation des Katheters.", "device+"),
+    ("Erguss und Stauung bestehen jedoch nicht.", "effusion- edema-"),
+    ("Pneu nach Drainageanlage nicht mehr nachweisbar.", "ptx- device+"),
+    ("Ein Erguss kann ausgeschlossen werden.", "effusion-"),
+    ("Die Fraktur ist nicht disloziert.", "fracture+"),
+    ("Erguss vollständig rückgebildet, ebenso die Stauung.", "effusion- edema-"),
+    ("Erguss fast vollständig rückgebildet.", "effusion+"),
+    ("Rechts kein Erguss, links ein kleiner.", "effusion+"),
+    ("Erguss rechts, links keiner.", "effusion+"),
+    ("Erguss: nein\nPneu: -\nStauung: ja", "effusion- ptx- edema+"),
+    ("Erguss? Nein.", "effusion-"),
+    ("Infiltratfreie Lungen.", "opacity-"),
+    ("Drainage entfernt.", "device-"),
+    ("Drainage entfernt, ZVK unverändert.", "device+"),
+    ("Tubus 3 cm von der Carina entfernt.", "device+"),
+]
+UNCERTAINTY = [
+    ("Verschattung, DD Atelektase.", "opacity+ atelectasis?"),
+    ("V. a. Pneumonie mit Begleiterguss.", "pneumonia? effusion?"),
+    ("Kein V. a. Pneumonie.", "pneumonia-"),
+    ("Ein Erguss kann nicht ausgeschlossen werden.", "effusion?"),
+    ("Erguss nicht abzugrenzen, aber nicht auszuschließen.", "effusion?"),
+    ("Die Verdichtung ist mit einer Pneumonie vereinbar.", "opacity+ pneumonia?"),
+    ("Pneumonieverdächtiges Infiltrat.", "opacity+ pneumonia?"),
+    ("Wohl maligner Erguss.", "effusion+"),
+    ("Erguss oder Schwiele links.", "effusion? pleura?"),
+    ("Kein neues Infiltrat.", "opacity?"),
+    ("Alter der Fraktur nicht beurteilbar.", "fracture+"),
+    ("Verschattung links, Pneumonie?", "opacity+ pneumonia?"),
+]
+CONTEXT = [
+    ("Fieber, Pneumonie?", ""),
+    ("Frage nach Erguss oder Stauung.", ""),
+    ("Erguss links, CT zum Ausschluss einer Fraktur empfohlen.", "effusion+"),
+    ("Laut Vorbefund Erguss, Stauung.", ""),
+    ("Laut Vorbefund Erguss, heute nicht mehr nachweisbar.", "effusion-"),
+    ("Z. n. Pneumonie.", ""),
+    ("Z. n. Rippenfraktur.", "fracture+"),
+    ("Z. n. Gastrektomie kleine Ergüsse.", "effusion+"),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), MENTIONS + STRUCTURES + NEGATION + UNCERTAINTY + CONTEXT
+)
+def test_states(text: str, expected: str) -> None:
+    assert codes(text) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Kein Erguss. Fraglicher Erguss.", "effusion?"),
+        ("Erguss rechts. Fraglicher Erguss links. Kein Erguss.", "effusion+"),
+    ],
+)
+def test_the_strongest_mention_wins(text: str, expected: str) -> None:
+    assert codes(text) == {expected}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Normalbefund.", State.POSITIVE),
+        ("ZVK regelrecht. Kein Pneumothorax.", State.POSITIVE),
+        ("Kein Emphysem.", State.POSITIVE),
+        ("Kein Erguss. Aortensklerose.", State.BLANK),
+        ("Kein Erguss. Hili verplumpt.", State.BLANK),
+        ("Fraglicher Erguss.", State.BLANK),
+        ("Befund folgt.", State.BLANK),
+        ("", State.BLANK),
+    ],
+)
+def test_no_finding(text: str, expected: State) -> None:
+    states = label(text)
+    assert tuple(states) == CHEXPERT.classes
+    assert states["No Finding"] is expected
+
+
+def test_a_sentence_gives_its_non_blank_classes() -> None:
+    sentences = finding_sentences("Thorax im Stehen. Kein Erguss. Skoliose. Pneumothorax.")
+    assert [LABELER.label_sentence(sentence) for sentence in sentences] == [
+        {"No Finding": State.POSITIVE},
+        {"No Finding": State.POSITIVE, "Pleural Effusion": State.NEGATIVE},
+        {},
+        {"Pneumothorax": State.POSITIVE},
+    ]
+
+
+def test_the_labeler_can_be_sent_to_another_process() -> None:
+    sentences = finding_sentences("Kein Erguss.")
+    assert pickle.loads(pickle.dumps(LABELER)).label(sentences) == LABELER.label(sentences)
+
+
+PIECES = "kein nicht Erguss Herz groß ZVK entfernt DD oder und bei der ob ist laut , : ; ? ( ) - /"
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES.split()), max_size=12).map(" ".join))
+def test_any_order_of_words_is_labelled_the_same_in_capitals(text: str) -> None:
+    assert label(text.upper()) == label(text)
+
+
+@pytest.mark.parametrize(
+    "unit", ["kein Erguss ", "Herz, ", "kein Pneu oder ", "Befund: ", "a.", "x", " ", "-\n", "1. "]
+)
+def test_long_texts_take_linear_time(unit: str) -> None:
+    text = unit * (100_000 // len(unit)) + "Erguss"
+    start = time.process_time()
+    screen(text)
+    label(text)
+    assert time.process_time() - start < 10

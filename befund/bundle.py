@@ -3,49 +3,26 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import StringConstraints, ValidationError
 
+from befund.cards import Card, Record
 from befund.errors import BefundError, describe_invalid
-from befund.labels import LabelSet, State
+from befund.labels import State
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "bundle.json"
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
+KNOWN_IMAGE_FILE = "known.png"
 SHIPPED_LABELER = Path(__file__).parent / "shipped" / "report-labeler"
 LABELER_NAME = "report-labeler"
+CLASSIFIER_NAME = "cxr-classifier"
 
 # Names and versions become file names and parts of TorchServe's URLs.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Reading(Record):
-    """How a report becomes the token windows that the encoder reads."""
-
-    unit: Literal["report", "sentence"]
-    max_tokens: int
-    pad_id: int
-
-
-class LabelerCard(Record):
-    """What travels with a labeler's weights, from the checkpoint into the bundle."""
-
-    kind: Literal["labeler"] = "labeler"
-    label_set: LabelSet
-    reading: Reading
-    # What the heads read: the CLS state, or every token's.
-    pooling: Literal["cls", "tokens"] = "cls"
-    trained_on: str
-    notice: str = "Validate this model on your own reports before you rely on it."
-    # Scores by the data that they were measured on.
-    quality: dict[str, dict[str, float]] = {}
 
 
 class KnownAnswer(Record):
@@ -55,12 +32,18 @@ class KnownAnswer(Record):
     labels: dict[str, State]
 
 
+class KnownScores(Record):
+    """The probabilities that this model gave the bundle's drawn film on export."""
+
+    probabilities: dict[str, float]
+
+
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     name: Name
     version: Name
-    card: LabelerCard
-    known_answers: tuple[KnownAnswer, ...] = ()
+    card: Card
+    known_answers: tuple[KnownAnswer | KnownScores, ...] = ()
     checksums: dict[str, str]
 
 
@@ -100,3 +83,11 @@ def open_bundle(folder: Path) -> Manifest:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+def seal(folder: Path, name: str, version: str, card: Card) -> Manifest:
+    """Write the manifest for the files that the folder holds."""
+    checksums = {path.name: checksum(path) for path in sorted(folder.iterdir())}
+    manifest = Manifest(name=name, version=version, card=card, checksums=checksums)
+    write_manifest(folder, manifest)
+    return manifest

@@ -1,11 +1,13 @@
 """The one way from report text to labels, for the command, the Python API and the server."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
 from befund.bundle import SHIPPED_LABELER, open_bundle
+from befund.cards import DEMO_NOTICE
 from befund.errors import BefundError
 from befund.labels import State
 from befund.neural.labeler import NeuralLabeler
@@ -27,6 +29,7 @@ class Labeler:
     phrase files that extend the rules.
     """
 
+    is_demo = False
     _label_reports: Callable[[Sequence[Report]], list[LabelledReport]]
 
     def __init__(
@@ -38,8 +41,7 @@ class Labeler:
         threads: int = 0,
         phrases: str | Path | None = None,
     ) -> None:
-        if device not in set(Device):
-            raise BefundError(f"The device must be auto, cpu or cuda, not {device!r}.")
+        placement = Placement(Device.named(device), gpu_index, threads)
         if model == RULES:
             if device == Device.CUDA:
                 raise BefundError("CUDA was asked for, but the rules run on the CPU only.")
@@ -47,7 +49,6 @@ class Labeler:
         elif phrases:
             raise BefundError("Phrase files extend the rules only. Choose the model 'rules'.")
         else:
-            placement = Placement(Device(device), gpu_index, threads)
             self._use_bundle(SHIPPED_LABELER if model is None else Path(model), placement)
 
     def _use_rules(self, rules: RuleLabeler) -> None:
@@ -59,6 +60,9 @@ class Labeler:
 
     def _use_bundle(self, folder: Path, placement: Placement) -> None:
         manifest = open_bundle(folder)
+        if manifest.card.kind != "labeler":
+            raise BefundError(f"{folder} is an image classifier, not a labeler.")
+        self.is_demo = manifest.card.demo
         neural = NeuralLabeler.from_bundle(folder, manifest.card, placement)
         self.name, self.version, self.device = manifest.name, manifest.version, neural.device
         self.label_set = neural.label_set
@@ -71,7 +75,10 @@ class Labeler:
         """One result a text, in order. Texts are taken in chunks, so any number will do."""
         if isinstance(texts, str):
             raise TypeError("label_many takes several texts. Use label for one.")
-        remaining = iter(texts)
+        results = self._label_in_chunks(iter(texts))
+        return (replace(r, notice=DEMO_NOTICE) for r in results) if self.is_demo else results
+
+    def _label_in_chunks(self, remaining: Iterator[str]) -> Iterator[LabelledReport]:
         while chunk := [Report(_as_text(text)) for text in islice(remaining, CHUNK_SIZE)]:
             statuses = [_status_of(report.text) for report in chunk]
             readable = [r for r, status in zip(chunk, statuses, strict=True) if status is Status.OK]

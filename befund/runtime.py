@@ -19,6 +19,12 @@ class Device(StrEnum):
     CPU = "cpu"
     CUDA = "cuda"
 
+    @classmethod
+    def named(cls, name: str) -> "Device":
+        if name not in set(cls):
+            raise BefundError(f"The device must be auto, cpu or cuda, not {name!r}.")
+        return cls(name)
+
 
 @dataclass(frozen=True)
 class Placement:

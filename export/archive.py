@@ -31,10 +31,12 @@ _MODEL_CONFIG_FILE = "model-config.yaml"
 _MODEL_CONFIG = """\
 minWorkers: 1
 maxWorkers: 1
-batchSize: 16
+batchSize: {batch_size}
 maxBatchDelay: 1
 responseTimeout: 600
 """
+# An image is ten crops already, and alone, a file that crashes a codec costs no other request.
+_BATCH_SIZES = {"labeler": 16, "classifier": 1}
 
 
 def archive_path(store: Path, name: str) -> Path:
@@ -47,7 +49,8 @@ def write_archive(bundle: Path, store: Path) -> Path:
     path = archive_path(store, manifest.name)
     with staged(path) as draft, ZipFile(draft, "w", strict_timestamps=False) as archive:
         archive.writestr(ZipInfo("MAR-INF/MANIFEST.json"), _torchserve_manifest(manifest))
-        archive.writestr(ZipInfo(_MODEL_CONFIG_FILE), _MODEL_CONFIG)
+        config = _MODEL_CONFIG.format(batch_size=_BATCH_SIZES[manifest.card.kind])
+        archive.writestr(ZipInfo(_MODEL_CONFIG_FILE), config)
         for name in (MANIFEST_FILE, *manifest.checksums):
             archive.write(bundle / name, f"{BUNDLE_FOLDER}/{name}")
         for name, source in _project_code().items():
@@ -58,9 +61,13 @@ def write_archive(bundle: Path, store: Path) -> Path:
 
 
 def read_archive(path: Path) -> Manifest:
+    return parse_manifest(read_from_archive(path, MANIFEST_FILE), path)
+
+
+def read_from_archive(path: Path, name: str) -> bytes:
     try:
         with ZipFile(path) as archive:
-            return parse_manifest(archive.read(f"{BUNDLE_FOLDER}/{MANIFEST_FILE}"), path)
+            return archive.read(f"{BUNDLE_FOLDER}/{name}")
     except (BadZipFile, KeyError):
         raise BefundError(f"{path} is damaged, or was not written by `befund export`.") from None
 

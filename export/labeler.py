@@ -11,8 +11,7 @@ from befund.bundle import (
     GRAPH_FILE,
     TOKENIZER_FILE,
     KnownAnswer,
-    Manifest,
-    checksum,
+    seal,
     write_manifest,
 )
 from befund.files import staged
@@ -48,9 +47,7 @@ def export_labeler(
         checkpoint.tokenizer.save(str(draft / TOKENIZER_FILE), pretty=False)
         onnx = NeuralLabeler.from_bundle(draft, card, Placement(Device.CPU))
         difference = check_parity(partial(_run, pytorch), partial(_run, onnx), windows)
-        checksums = {path.name: checksum(path) for path in sorted(draft.iterdir())}
-        manifest = Manifest(name=name, version=version, card=card, checksums=checksums)
-        write_manifest(draft, manifest)
+        manifest = seal(draft, name, version, card)
         write_manifest(draft, manifest.model_copy(update={"known_answers": _answers(draft)}))
     return difference
 

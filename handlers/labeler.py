@@ -1,19 +1,14 @@
 """Serve a labeler's bundle."""
 
 import json
-import logging
-from functools import cache
 from http import HTTPStatus
-from pathlib import Path
-from typing import Any
 
 from ts.context import Context
 
 from befund import BefundError, Labeler, LabelledReport, Status
 from befund.reports.decoding import decode
 from befund.reports.status import CAUSES, MAX_REPORT_CHARACTERS
-from befund.runtime import Placement
-from handlers.protocol import Body, Fields, Refusal, bundle_folder, placement, read_body, respond
+from handlers.protocol import Answer, Body, Fields, Refusal, describe, load, read_body, respond
 
 # JSON may spend six bytes on a character.
 _MAX_BODY_BYTES = 6 * MAX_REPORT_CHARACTERS + 1024
@@ -26,11 +21,11 @@ _HTTP_STATUS = {
 
 def handle(batch: list[Fields] | None, context: Context) -> list[bytes] | None:
     """TorchServe calls this once without a batch, to load the model."""
-    labeler = _load(bundle_folder(context), placement(context))
+    labeler = load(Labeler, context)
     if batch is None:
         return None
     texts: dict[int, str] = {}
-    answers: dict[int, dict[str, Any] | Refusal] = {}
+    answers: dict[int, Answer] = {}
     for index, fields in enumerate(batch):
         try:
             texts[index] = _report_in(read_body(fields, context, index))
@@ -39,13 +34,6 @@ def handle(batch: list[Fields] | None, context: Context) -> list[bytes] | None:
     for index, result in zip(texts, labeler.label_many(texts.values()), strict=True):
         answers[index] = _answer(labeler, result)
     return [respond(context, index, answers[index]) for index in range(len(batch))]
-
-
-@cache
-def _load(bundle: Path, where: Placement) -> Labeler:
-    labeler = Labeler(bundle, device=where.device, gpu_index=where.gpu_index)
-    logging.info("%s %s runs on %s", labeler.name, labeler.version, labeler.device)
-    return labeler
 
 
 def _report_in(body: Body) -> str:
@@ -82,7 +70,7 @@ def _refusal(status: Status) -> Refusal:
     return Refusal(code, status, CAUSES[status])
 
 
-def _answer(labeler: Labeler, result: LabelledReport) -> dict[str, Any] | Refusal:
+def _answer(labeler: Labeler, result: LabelledReport) -> Answer:
     if result.status is not Status.OK:
         return _refusal(result.status)
     labels = {
@@ -92,5 +80,4 @@ def _answer(labeler: Labeler, result: LabelledReport) -> dict[str, Any] | Refusa
         }
         for name, state in result.labels.items()
     }
-    model = {"name": labeler.name, "version": labeler.version, "device": labeler.device}
-    return {"labels": labels, "model": model}
+    return {"labels": labels, "model": describe(labeler)}

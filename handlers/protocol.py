@@ -1,20 +1,26 @@
 """TorchServe's side of a request and its answer."""
 
 import json
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.message import Message
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from ts.context import Context
 
-from befund.runtime import Device, Placement
+from befund import Classifier, Labeler
+from befund.cards import DEMO_NOTICE
+from befund.runtime import Device
 from handlers import BUNDLE_FOLDER
 
 Fields = Mapping[str, bytes | bytearray]
+Model = TypeVar("Model", Labeler, Classifier)
+# A worker serves one model.
+_loaded: list[Labeler | Classifier] = []
 _FORM = "application/x-www-form-urlencoded"
 
 
@@ -26,6 +32,10 @@ class Refusal(Exception):
         self.status, self.cause = status, cause
 
 
+# A JSON object, a PNG file, or an error.
+Answer = dict[str, Any] | bytes | Refusal
+
+
 @dataclass(frozen=True)
 class Body:
     data: bytes
@@ -33,13 +43,28 @@ class Body:
     charset: str | None
 
 
-def bundle_folder(context: Context) -> Path:
-    return Path(context.system_properties["model_dir"]) / BUNDLE_FOLDER
+def load(kind: type[Model], context: Context) -> Model:
+    """The archive's model, loaded on the first call."""
+    if not _loaded:
+        properties = context.system_properties
+        model = kind(
+            Path(properties["model_dir"]) / BUNDLE_FOLDER,
+            device=os.environ.get("BEFUND_DEVICE", Device.AUTO),
+            gpu_index=properties["gpu_id"] or 0,
+        )
+        logging.info("%s %s runs on %s", model.name, model.version, model.device)
+        _loaded.append(model)
+    return cast(Model, _loaded[0])
 
 
-def placement(context: Context) -> Placement:
-    device = Device(os.environ.get("BEFUND_DEVICE", Device.AUTO))
-    return Placement(device, gpu_index=context.system_properties["gpu_id"] or 0)
+def describe(model: Labeler | Classifier) -> dict[str, Any]:
+    described = {"name": model.name, "version": model.version, "device": model.device}
+    return {**described, "demo": True, "notice": DEMO_NOTICE} if model.is_demo else described
+
+
+def wants_explanation(context: Context, index: int) -> bool:
+    """TorchServe sets this header for a request to /explanations."""
+    return bool(context.get_request_header(index, "explain") == "True")
 
 
 def read_body(fields: Fields, context: Context, index: int) -> Body:
@@ -55,7 +80,7 @@ def read_body(fields: Fields, context: Context, index: int) -> Body:
             HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
             "form",
             "The request is empty, or came as a form. Send one item as the body, with a "
-            "Content-Type header such as text/plain or application/json.",
+            "Content-Type header such as text/plain or application/dicom.",
         )
     data = next(iter(filled.values()), b"")
     if not isinstance(data, bytes | bytearray):
@@ -67,7 +92,10 @@ def read_body(fields: Fields, context: Context, index: int) -> Body:
     return Body(bytes(data), declared.get_content_type(), declared.get_content_charset())
 
 
-def respond(context: Context, index: int, answer: dict[str, Any] | Refusal) -> bytes:
+def respond(context: Context, index: int, answer: Answer) -> bytes:
+    if isinstance(answer, bytes):
+        context.set_response_content_type(index, "image/png")
+        return answer
     if isinstance(answer, Refusal):
         context.set_response_status(answer.status.value, answer.status.phrase, index)
         answer = {"code": answer.status.value, "type": answer.cause, "message": str(answer)}

@@ -9,9 +9,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from befund.bundle import Manifest
 from befund.errors import BefundError
-from export.archive import read_archive
+from serve.readiness import Probe
 
 _JAVA_VERSION = 17
 
@@ -46,14 +45,15 @@ def check_ports(ports: Iterable[int]) -> None:
             ) from None
 
 
-def check_archives(store: Path) -> list[Manifest]:
+def check_archives(store: Path) -> list[Probe]:
     paths: dict[str, Path] = {}
-    manifests = []
+    probes = []
     for path in sorted(store.glob("*.mar")):
-        manifests.append(manifest := read_archive(path))
+        probes.append(Probe.of(path))
+        manifest = probes[-1].manifest
         if paths.setdefault(manifest.name, path) != path:
             raise BefundError(
                 f"{paths[manifest.name]} and {path} are both the model {manifest.name!r}. "
                 "Move one out of the store."
             )
-    return manifests
+    return probes

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 import torch
-from safetensors.torch import load_model, save_model
 
 from befund.errors import BefundError
 from befund.files import staged
 from training.hardware import Hardware
 from training.progress import TrainingProgress
 from training.recipe import Schedule
+from training.storage import load_weights, save_weights
 
 Batch = TypeVar("Batch")
 _BEST_FILE = "best.safetensors"
@@ -58,7 +58,7 @@ def fit(task: Task[Batch], schedule: Schedule, hardware: Hardware, folder: Path)
         with staged(folder / _DONE_FILE) as draft:
             draft.write_text(str(best))
     (folder / _STATE_FILE).unlink(missing_ok=True)
-    load_model(task.model, folder / _BEST_FILE)
+    load_weights(task.model, folder / _BEST_FILE)
     task.model.eval()
     return float((folder / _DONE_FILE).read_text())
 
@@ -133,7 +133,7 @@ class _Trainer:
         if is_best:
             self.position.best = score
             with staged(self.folder / _BEST_FILE) as draft:
-                save_model(self.model, str(draft))
+                save_weights(self.model, draft)
         self._save()
         return score, is_best
 

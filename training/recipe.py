@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
-from befund.bundle import Record
+from befund.cards import Record
 from befund.errors import BefundError, describe_invalid
 from befund.reports.decoding import decode
 
@@ -26,6 +26,8 @@ class Schedule(Record):
     max_gradient_norm: PositiveFloat | None = None
     validations_per_epoch: PositiveInt = 1
     seed: int = Field(0, ge=0, lt=2**32)
+    # Marks every answer of the trained model as a demonstration.
+    demo: bool = False
 
 
 def load_recipe(kind: type[Recipe], default: str, chosen: str | None, **changes: object) -> Recipe:

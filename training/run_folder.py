@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from befund.bundle import Record
+from befund.cards import Record
 from befund.errors import BefundError
 from befund.files import staged
 

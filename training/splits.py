@@ -2,14 +2,27 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from befund.errors import BefundError
+from befund.tables.columns import key
+from befund.tables.sources import Row
+from befund.tables.writing import write_table
+
+_PART_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "validierung"), "validation"),
+    "test": "test",
+}
 
 
 class OfPatient(Protocol):
+    @property
+    def id(self) -> str: ...
+
     @property
     def patient(self) -> str: ...
 
@@ -50,3 +63,27 @@ def split_by_patient(
             f"{len(patients)} patients are too few to split into training, validation and test."
         )
     return split
+
+
+def split_as_given(items: Sequence[Item], rows: Sequence[Row], column: int) -> Split[Item]:
+    split: Split[Item] = Split([], [], [])
+    part_of: dict[str, str] = {}
+    for item, row in zip(items, rows, strict=True):
+        if (part := _PART_NAMES.get(key(row[column]))) is None:
+            raise BefundError(f"Row {row.number}: the split must be train, validation or test.")
+        if part_of.setdefault(item.patient, part) != part:
+            raise BefundError(
+                f"Row {row.number} is in {part}, its patient also in {part_of[item.patient]}."
+            )
+        vars(split)[part].append(item)
+    return split
+
+
+def write_splits(stages: Mapping[str, Split[Item]], folder: Path) -> None:
+    rows = (
+        [item.id, stage, part]
+        for stage, split in stages.items()
+        for part, items in vars(split).items()
+        for item in items
+    )
+    write_table(folder / "splits.csv", {"id": str, "stage": str, "split": str}, rows)

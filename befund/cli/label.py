@@ -12,7 +12,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from befund.cli.options import DeviceOption, IdColumn, Phrases, TextColumns, messages
+from befund.cli.options import DeviceOption, IdColumn, OutputTable, Phrases, TextColumns, messages
 from befund.errors import BefundError
 from befund.labeler import Labeler
 from befund.labels import CHEXPERT_VALUES
@@ -29,9 +29,7 @@ def label(
         Path,
         Argument(help="CSV, TSV, xlsx, JSONL, Parquet, a .txt file or a folder of them, or `-`."),
     ],
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="A .csv, .jsonl or .parquet file.")
-    ] = None,
+    output: OutputTable = None,
     model: Annotated[
         str | None, Option(help="A bundle folder or `rules`. Default: the shipped labeler.")
     ] = None,
@@ -48,6 +46,8 @@ def label(
     messages.print(f"Labelling with {labeler.name} {labeler.version} on {labeler.device}.")
     counts: Counter[Status] = Counter()
     schema = {"id": str, **dict.fromkeys(labeler.label_set.classes, float), "status": str}
+    if include_text:
+        schema["text"] = str
 
     def labelled_rows(path: Path) -> Iterator[list[Cell]]:
         with errors_naming(reports):
@@ -60,7 +60,7 @@ def label(
                 yield [row.id, *values, status.value, *([row.text] if include_text else [])]
 
     with _as_file(reports) as path:
-        write_table(output, schema | ({"text": str} if include_text else {}), labelled_rows(path))
+        write_table(output, schema, labelled_rows(path), is_demo=labeler.is_demo)
     messages.print(f"Labelled {counts[Status.OK]:,} of {counts.total():,} reports.")
     for status, cause in CAUSES.items():
         if counts[status]:

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import typer
 
+from befund.cli.classify import classify
 from befund.cli.label import label
 from befund.cli.options import messages
 from befund.errors import BefundError
@@ -12,6 +13,8 @@ from befund.errors import BefundError
 # Each module has an `app` with its commands, and imports its heavy libraries inside them.
 _STAGES = {
     "train": "training.cli",
+    "import": "training.cli",
+    "demo": "training.cli",
     "export": "export.cli",
     "serve": "serve.cli",
     "token": "serve.cli",
@@ -20,7 +23,7 @@ _EXTRAS = {"training.cli": "train", "export.cli": "train", "serve.cli": "serve"}
 
 
 def _describe() -> None:
-    """Read German chest X-ray reports into CheXpert labels; train, export and serve the models."""
+    """Label German chest X-ray reports, score radiographs, and train, export and serve both."""
 
 
 def build_app(command: str | None) -> typer.Typer:
@@ -33,7 +36,8 @@ def build_app(command: str | None) -> typer.Typer:
         rich_markup_mode="markdown",
     )
     app.command()(label)
-    if command != "label":
+    app.command()(classify)
+    if command not in ("label", "classify"):
         for module in dict.fromkeys(_STAGES.values()):
             app.add_typer(import_module(module).app)
     return app

@@ -20,3 +20,6 @@ IdColumn = Annotated[str | None, Option(help="The column that identifies a repor
 PatientColumn = Annotated[str | None, Option(help="The column that identifies the patient.")]
 Phrases = Annotated[Path | None, Option(help="A folder of phrase files that extend the rules.")]
 ModelStore = Annotated[Path, Option(help="The folder of archives that TorchServe loads.")]
+OutputTable = Annotated[
+    Path | None, Option("--output", "-o", help="A .csv, .jsonl or .parquet file.")
+]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from befund.bundle import GRAPH_FILE, TOKENIZER_FILE, LabelerCard
+from befund.bundle import GRAPH_FILE, TOKENIZER_FILE
+from befund.cards import LabelerCard
 from befund.labels import STATES, State
 from befund.neural.heads import Floats, Heads
 from befund.neural.windows import TokenIds, Window, WindowCutter, pad

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from befund.bundle import Reading
+from befund.cards import Reading
 from befund.reports.report import Report
 from befund.reports.spelling import clean
 

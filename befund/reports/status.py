@@ -30,6 +30,8 @@ CAUSES = {
 # Control characters, the replacement character, and umlauts decoded with the wrong code page.
 _GARBLED = re.compile(
     "[\x00-\x08\x0e-\x19\x1b\ufffd\ud800-\udfff]|Ã[¤¶¼Ÿ„–œ]|[a-z][„”Šš§][a-zá]|[a-z]Ÿ"
+    # Unicode normalisation takes quadratic time on a run of combining marks.
+    "|[^\x00-\u02ff\u2000-\u20cf\u2100-\u2bff]{200}"
 )
 
 

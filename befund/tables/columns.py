@@ -1,4 +1,4 @@
-"""Find the text, id and patient columns by their usual German and English names."""
+"""Find the text, id, patient and image columns by their usual German and English names."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -26,6 +26,10 @@ _PATIENT = (
     "subjectid mrn pseudonym",
     "patient subject",
 )
+_IMAGE = (
+    "image images imagepath imagefile imageindex path filepath file filename bild bildpfad "
+    "bilddatei pfad datei dateiname dateipfad dicom dicompath",
+)
 
 
 def key(name: str) -> str:
@@ -40,10 +44,16 @@ class ColumnChoice:
     text: Sequence[str] = ()
     id: str | None = None
     patient: str | None = None
+    image: str | None = None
 
     def is_header(self, cells: Sequence[str]) -> bool:
-        wanted = map(key, self.text) if self.text else " ".join(_TEXT + _IMPRESSION).split()
-        return not set(wanted).isdisjoint(key(cell) for cell in cells if len(cell) < 200)
+        return _holds_any(cells, list(map(key, self.text)) or _TEXT + _IMPRESSION)
+
+    def is_image_header(self, cells: Sequence[str]) -> bool:
+        return _holds_any(cells, [key(self.image)] if self.image else _IMAGE)
+
+    def image_column(self, header: Sequence[str]) -> int | None:
+        return _find(header, self.image, _IMAGE, "--image-column")
 
     def text_columns(self, header: Sequence[str]) -> list[int]:
         """Findings and impression both count, so both are read where they stand apart."""
@@ -59,6 +69,11 @@ class ColumnChoice:
 
     def patient_column(self, header: Sequence[str]) -> int | None:
         return _find(header, self.patient, _PATIENT, "--patient-column")
+
+
+def _holds_any(cells: Sequence[str], groups: Sequence[str]) -> bool:
+    names = {name for group in groups for name in group.split()}
+    return any(key(cell) in names for cell in cells if len(cell) < 200)
 
 
 def _find(

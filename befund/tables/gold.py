@@ -10,9 +10,9 @@ from befund.tables.sources import Row
 
 _SPELLINGS = {
     State.BLANK: ("", "blank", "leer", "nan", "na"),
-    State.NEGATIVE: ("0", "0.0", "0.00", "negative", "negativ"),
+    State.NEGATIVE: ("0", "0.0", "0.00", "negative", "negativ", "false", "falsch", "no", "nein"),
     State.UNCERTAIN: ("-1", "-1.0", "-1.00", "uncertain", "unsicher"),
-    State.POSITIVE: ("1", "1.0", "1.00", "positive", "positiv"),
+    State.POSITIVE: ("1", "1.0", "1.00", "positive", "positiv", "true", "wahr", "yes", "ja"),
 }
 _STATE_OF = {spelling: state for state, names in _SPELLINGS.items() for spelling in names}
 
@@ -22,7 +22,7 @@ def class_columns(header: Sequence[str], label_set: LabelSet) -> dict[str, int]:
     for name in label_set.classes:
         if keys.count(key(name)) != 1:
             raise BefundError(
-                f"A gold table needs one column {name!r}, and this has {keys.count(key(name))}."
+                f"The labels need one column {name!r}, and there are {keys.count(key(name))}."
             )
     return {name: keys.index(key(name)) for name in label_set.classes}
 

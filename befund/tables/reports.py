@@ -53,12 +53,16 @@ def read_reports(path: Path, choice: ColumnChoice) -> ReportTable:
     rows = (
         ReportRow(
             id=str(number) if id_column is None else row[id_column].strip(),
-            text="\n\n".join(filter(None, (row[column] for column in text_columns))),
+            text=text_in(row, text_columns),
             row=row,
         )
         for number, row in enumerate(table.rows, 1)
     )
     return ReportTable(header, text_columns + ([] if id_column is None else [id_column]), rows)
+
+
+def text_in(row: Row, columns: Sequence[int]) -> str:
+    return "\n\n".join(filter(None, (row[column] for column in columns)))
 
 
 def _single_report(path: Path, choice: ColumnChoice) -> Table | None:

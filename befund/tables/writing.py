@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from befund.cards import DEMO_NOTICE
 from befund.errors import BefundError
 from befund.files import staged
 
@@ -18,8 +19,10 @@ Schema = Mapping[str, type]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_table(path: Path | None, schema: Schema, rows: Rows) -> None:
+def write_table(path: Path | None, schema: Schema, rows: Rows, *, is_demo: bool = False) -> None:
     """The suffix picks the format; with no path, CSV goes to standard output."""
+    if is_demo:
+        schema, rows = {**schema, "notice": str}, ([*row, DEMO_NOTICE] for row in rows)
     if path is None:
         _write_csv(sys.stdout, schema, rows)
         return

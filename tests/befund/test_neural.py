@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from befund.bundle import Reading
+from befund.cards import Reading
 from befund.labels import LabelSet
 from befund.neural.heads import Heads
 from befund.neural.windows import WindowCutter

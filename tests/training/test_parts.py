@@ -12,7 +12,7 @@ from befund.tables.columns import ColumnChoice
 from training.corpus import Passage, labels_of, read_corpus
 from training.hardware import Hardware
 from training.labeler.model import LabelerCheckpoint
-from training.labeler.regimes import DEFAULT_RECIPE, LabelerRecipe
+from training.labeler.regimes import LABELER_RECIPE, LabelerRecipe
 from training.labeler.task import Example, LabelerTask, targets_of
 from training.loop import fit
 from training.metrics import macro_f1
@@ -23,7 +23,7 @@ from training.splits import patient_key, split_by_patient
 
 
 def test_the_default_recipe_is_the_papers():
-    recipe = load_recipe(LabelerRecipe, DEFAULT_RECIPE, None)
+    recipe = load_recipe(LabelerRecipe, LABELER_RECIPE, None)
     assert recipe.encoder == "google-bert/bert-base-german-cased"
     assert (recipe.learning_rate, recipe.batch_size, recipe.epochs) == (2e-5, 8, 3)
 
@@ -31,7 +31,7 @@ def test_the_default_recipe_is_the_papers():
 def test_a_mistyped_setting_is_named(tmp_path):
     (tmp_path / "mine.toml").write_text("epoch = 5")
     with pytest.raises(BefundError, match="epoch: Extra inputs"):
-        load_recipe(LabelerRecipe, DEFAULT_RECIPE, str(tmp_path / "mine.toml"))
+        load_recipe(LabelerRecipe, LABELER_RECIPE, str(tmp_path / "mine.toml"))
 
 
 @given(st.lists(st.integers(0, 30)), st.integers(0, 99))

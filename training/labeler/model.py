@@ -9,10 +9,10 @@ import numpy as np
 import torch
 import transformers
 from numpy.typing import NDArray
-from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 
-from befund.bundle import TOKENIZER_FILE, LabelerCard, Reading
+from befund.bundle import TOKENIZER_FILE
+from befund.cards import LabelerCard, Reading
 from befund.errors import BefundError
 from befund.files import staged
 from befund.labels import LabelSet, State
@@ -20,6 +20,7 @@ from befund.neural.heads import Floats, Heads
 from befund.neural.labeler import NeuralLabeler
 from befund.runtime import Device
 from training.run_folder import CARD_FILE, WEIGHTS_FILE
+from training.storage import load_weights, save_weights
 
 
 class LabelerModel(torch.nn.Module):
@@ -117,13 +118,13 @@ class LabelerCheckpoint:
         card = LabelerCard.model_validate_json((folder / CARD_FILE).read_bytes())
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         model = MODELS[card.pooling](new_encoder(config), card.label_set)
-        load_model(model, folder / WEIGHTS_FILE)
+        load_weights(model, folder / WEIGHTS_FILE)
         return cls(model.eval(), Tokenizer.from_file(str(folder / TOKENIZER_FILE)), card)
 
     def save(self, folder: Path) -> None:
         with staged(folder) as draft:
             self.model.encoder.config.save_pretrained(draft)
-            save_model(self.model, str(draft / WEIGHTS_FILE))
+            save_weights(self.model, draft / WEIGHTS_FILE)
             self.tokenizer.save(str(draft / TOKENIZER_FILE))
             (draft / CARD_FILE).write_text(self.card.model_dump_json(indent=2), "utf-8")
 

@@ -11,7 +11,6 @@ from befund.cli.options import messages
 from befund.labels import LabelSet
 from befund.neural.windows import WindowCutter
 from befund.reports.report import Report
-from befund.tables.writing import write_table
 from training.hardware import Hardware
 from training.labeler.data import TrainingReport, TrainingTable, check_patients_match, split_weak
 from training.labeler.model import LabelerCheckpoint
@@ -20,9 +19,9 @@ from training.loop import fit
 from training.metrics import macro_f1
 from training.recipe import Schedule
 from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint
-from training.splits import Split, split_by_patient
+from training.splits import Split, split_by_patient, write_splits
 
-DEFAULT_RECIPE = "wollek-2024-labeler"
+LABELER_RECIPE = "wollek-2024-labeler"
 Stages = dict[str, Split[TrainingReport]]
 
 
@@ -74,7 +73,7 @@ def train_labeler(
     with claimed(folder, recipe, data):
         if (folder / CHECKPOINT_FOLDER).exists():
             return LabelerCheckpoint.load(folder / CHECKPOINT_FOLDER)
-        _write_splits(stages, folder / "splits.csv")
+        write_splits(stages, folder)
         messages.print(f"Training the {_REGIMES[tuple(stages)]} regime on {hardware}.")
         quality: dict[str, dict[str, float]] = {}
         test = stages["gold"].test if "gold" in stages else []
@@ -85,7 +84,11 @@ def train_labeler(
                 name = f"{len(test)} gold test reports, after the {stage} stage"
                 quality[name] = _score(checkpoint, test)
         checkpoint.card = checkpoint.card.model_copy(
-            update={"trained_on": _describe(stages, recipe), "quality": quality}
+            update={
+                "trained_on": _describe(stages, recipe),
+                "demo": recipe.demo,
+                "quality": quality,
+            }
         )
         checkpoint.save(folder / CHECKPOINT_FOLDER)
     return checkpoint
@@ -116,13 +119,3 @@ def _describe(stages: Stages, recipe: LabelerRecipe) -> str:
     origin = {"weak": "labelled by the rules", "gold": "with gold labels"}
     data = ", then ".join(f"{len(s.train):,} reports {origin[name]}" for name, s in stages.items())
     return f"{Path(recipe.encoder).name}, {_REGIMES[tuple(stages)]}: {data}."
-
-
-def _write_splits(stages: Stages, path: Path) -> None:
-    rows = (
-        [report.id, stage, part]
-        for stage, split in stages.items()
-        for part, reports in vars(split).items()
-        for report in reports
-    )
-    write_table(path, {"id": str, "stage": str, "split": str}, rows)

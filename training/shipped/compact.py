@@ -9,7 +9,7 @@ import torch
 import transformers
 from pydantic import PositiveInt
 
-from befund.bundle import LabelerCard, Reading
+from befund.cards import LabelerCard, Reading
 from befund.labels import CHEXPERT
 from befund.neural.windows import TokenIds
 from befund.reports.spelling import fold
@@ -73,26 +73,7 @@ def _example(ids: TokenIds, passage: Passage) -> Example:
 def _new_checkpoint(recipe: CompactRecipe, training: list[Passage]) -> LabelerCheckpoint:
     tokenizer = learn_vocabulary((passage.text for passage in training), recipe.vocabulary_size)
     torch.manual_seed(recipe.seed)
-    # Rotary positions: with little text, word order is learned far sooner from relative ones.
-    config = transformers.ModernBertConfig(
-        vocab_size=tokenizer.get_vocab_size(),
-        hidden_size=recipe.width,
-        intermediate_size=2 * recipe.width,
-        num_hidden_layers=recipe.layers,
-        num_attention_heads=recipe.width // _HEAD_SIZE,
-        layer_types=["full_attention"] * recipe.layers,
-        rope_parameters={
-            kind: {"rope_type": "default", "rope_theta": 200.0}
-            for kind in ("full_attention", "sliding_attention")
-        },
-        embedding_dropout=recipe.dropout,
-        mlp_dropout=recipe.dropout,
-        pad_token_id=PAD_ID,
-        cls_token_id=CLS_ID,
-        bos_token_id=CLS_ID,
-        sep_token_id=SEP_ID,
-        eos_token_id=SEP_ID,
-    )
+    config = compact_config(tokenizer.get_vocab_size(), recipe.width, recipe.layers, recipe.dropout)
     card = LabelerCard(
         label_set=CHEXPERT,
         reading=Reading(unit="sentence", max_tokens=recipe.max_tokens, pad_id=PAD_ID),
@@ -102,3 +83,28 @@ def _new_checkpoint(recipe: CompactRecipe, training: list[Passage]) -> LabelerCh
         notice="A hospital must validate this model on its own reports before it relies on it.",
     )
     return LabelerCheckpoint(TokenPooledModel(new_encoder(config), CHEXPERT), tokenizer, card)
+
+
+def compact_config(
+    vocabulary_size: int, width: int, layers: int, dropout: float
+) -> transformers.PretrainedConfig:
+    # Rotary positions: with little text, word order is learned far sooner from relative ones.
+    return transformers.ModernBertConfig(
+        vocab_size=vocabulary_size,
+        hidden_size=width,
+        intermediate_size=2 * width,
+        num_hidden_layers=layers,
+        num_attention_heads=width // _HEAD_SIZE,
+        layer_types=["full_attention"] * layers,
+        rope_parameters={
+            kind: {"rope_type": "default", "rope_theta": 200.0}
+            for kind in ("full_attention", "sliding_attention")
+        },
+        embedding_dropout=dropout,
+        mlp_dropout=dropout,
+        pad_token_id=PAD_ID,
+        cls_token_id=CLS_ID,
+        bos_token_id=CLS_ID,
+        sep_token_id=SEP_ID,
+        eos_token_id=SEP_ID,
+    )

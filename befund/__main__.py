@@ -1,0 +1,3 @@
+from befund.cli.main import main
+
+main()

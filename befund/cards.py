@@ -1,0 +1,80 @@
+"""A model's card: all that travels with its weights, from the checkpoint into the bundle."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from befund.labels import LabelSet
+
+DEMO_NOTICE = "DEMO: trained on generated data. Its answers say nothing about a patient."
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class _Card(Record):
+    trained_on: str
+    notice: str = "Validate this model on your own data before you rely on it."
+    # Every answer of a demo model says that it is one.
+    demo: bool = False
+    # Scores by the data that they were measured on.
+    quality: dict[str, dict[str, float]] = Field(default_factory=dict)
+
+
+class Reading(Record):
+    """How a report becomes the token windows that the encoder reads."""
+
+    unit: Literal["report", "sentence"]
+    max_tokens: int
+    pad_id: int
+
+
+class LabelerCard(_Card):
+    kind: Literal["labeler"] = "labeler"
+    label_set: LabelSet
+    reading: Reading
+    # What the heads read: the CLS state, or every token's.
+    pooling: Literal["cls", "tokens"] = "cls"
+
+
+class Preprocessing(Record):
+    """How a radiograph becomes the crops that the network sees."""
+
+    # The whole film squeezed into a square, its shorter side scaled, or its central square.
+    fit: Literal["squeeze", "shorter_side", "central_square"]
+    size: int
+    crop_size: int
+    crops: Literal["ten", "centre"]
+    # Whether the darkest pixel becomes 0 and the brightest 1.
+    stretch: bool
+    # For each input channel, on a scale of 0 to 1. The graph applies them.
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+
+class Finding(Record):
+    """One output. Slope and intercept are Platt scaling; the threshold applies after it."""
+
+    name: str
+    threshold: float | None = None
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def calibrate(self, probability: float) -> float:
+        return (1 + math.tanh((self.slope * logit(probability) + self.intercept) / 2)) / 2
+
+
+def logit(probability: float) -> float:
+    bounded = min(max(probability, 1e-7), 1 - 1e-7)
+    return math.log(bounded / (1 - bounded))
+
+
+class ClassifierCard(_Card):
+    kind: Literal["classifier"] = "classifier"
+    findings: tuple[Finding, ...]
+    preprocessing: Preprocessing
+
+
+Card = Annotated[LabelerCard | ClassifierCard, Field(discriminator="kind")]

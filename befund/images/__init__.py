@@ -1,0 +1,1 @@
+"""Read radiographs and cut their crops, once, for training and serving alike."""

@@ -1,0 +1,72 @@
+"""Scale a film and cut the crops that the network sees."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from befund.cards import Preprocessing
+from befund.images.grey import Film
+
+
+class Crop(NamedTuple):
+    """`top` and `left` are in the unmirrored film."""
+
+    top: int
+    left: int
+    size: int
+    mirrored: bool
+
+    @property
+    def area(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.size), slice(self.left, self.left + self.size)
+
+    def cut(self, film: Film) -> Film:
+        return film[self.area][:, ::-1] if self.mirrored else film[self.area]
+
+
+def resize(film: Film, rows: int, columns: int) -> Film:
+    """Bilinear with antialiasing, as torchvision resizes."""
+    return np.asarray(Image.fromarray(film).resize((columns, rows), Image.Resampling.BILINEAR))
+
+
+def field_of_view(film: Film, settings: Preprocessing) -> Film:
+    if settings.fit != "central_square":
+        return film
+    side = min(film.shape)
+    top, left = (length // 2 - side // 2 for length in film.shape)
+    return film[top : top + side, left : left + side]
+
+
+def scale(film: Film, settings: Preprocessing) -> Film:
+    film = field_of_view(film, settings)
+    rows = columns = settings.size
+    if settings.fit == "shorter_side":
+        rows, columns = (settings.size * length // min(film.shape) for length in film.shape)
+    scaled = resize(film, rows, columns)
+    return stretch(scaled, film) if settings.stretch else scaled
+
+
+def stretch(scaled: Film, film: Film) -> Film:
+    """Makes the result the same whichever range of values the file used."""
+    darkest, brightest = film.min(), film.max()
+    stretched: Film = (scaled - darkest) / ((brightest - darkest) or np.float32(1))
+    return stretched
+
+
+def crops_of(shape: tuple[int, ...], settings: Preprocessing) -> list[Crop]:
+    """Four corners and the centre, then the same of the mirrored film, as torchvision's TenCrop."""
+    size = settings.crop_size
+    bottom, right = shape[0] - size, shape[1] - size
+    centre = (round(bottom / 2), round(right / 2))
+    if settings.crops == "centre":
+        return [Crop(*centre, size, False)]
+    places = [(0, 0), (0, right), (bottom, 0), (bottom, right), centre]
+    return [Crop(top, left, size, False) for top, left in places] + [
+        Crop(top, right - left, size, True) for top, left in places
+    ]
+
+
+def cut_crops(scaled: Film, settings: Preprocessing) -> Film:
+    """[crop, 1, row, column]."""
+    return np.stack([crop.cut(scaled) for crop in crops_of(scaled.shape, settings)])[:, None]

@@ -1,0 +1,54 @@
+"""Draw class-activation maps over the film, one panel a finding."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from befund.cards import Preprocessing
+from befund.images.crops import crops_of, field_of_view, resize, stretch
+from befund.images.grey import Film
+
+_PANEL_SIDE = 512
+_CAPTION_HEIGHT = 28
+_PANELS_PER_ROW = 4
+_GLOW = np.array([1.0, 0.3, 0.0], dtype=np.float32)
+_MOST_OPACITY = 0.6
+
+
+def merge_maps(maps: Film, shape: tuple[int, ...], settings: Preprocessing) -> Film:
+    """One finding's map of each crop, put back in its place on the scaled film and averaged."""
+    total, weight = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    # Fading each crop towards its rim hides the seams.
+    fade = np.hanning(settings.crop_size + 2)[1:-1]
+    for crop, activation in zip(crops_of(shape, settings), maps, strict=True):
+        upright = activation[:, ::-1] if crop.mirrored else activation
+        total[crop.area] += resize(upright, crop.size, crop.size) * np.outer(fade, fade)
+        weight[crop.area] += np.outer(fade, fade)
+    return np.divide(total, weight, out=total, where=weight > 0)
+
+
+def draw_heatmaps(
+    film: Film, maps: Sequence[Film], captions: Sequence[str], settings: Preprocessing
+) -> bytes:
+    """Each map is scaled to its own peak: it shows where, and the caption how likely."""
+    view = field_of_view(film, settings)
+    rows, columns = (_PANEL_SIDE * length // max(view.shape) for length in view.shape)
+    background = stretch(resize(view, rows, columns), view)[..., None]
+    across = min(len(maps), _PANELS_PER_ROW)
+    height = rows + _CAPTION_HEIGHT
+    sheet = Image.new("RGB", (across * columns, math.ceil(len(maps) / across) * height))
+    font = ImageFont.load_default(size=18)
+    for index, (activation, caption) in enumerate(zip(maps, captions, strict=True)):
+        heat = resize(activation.clip(min=0), rows, columns)[..., None]
+        opacity = _MOST_OPACITY * heat / (heat.max() or 1)
+        panel = background * (1 - opacity) + _GLOW * opacity
+        left, top = index % across * columns, index // across * height
+        pixels = np.rint(255 * panel.clip(0, 1)).astype(np.uint8)
+        sheet.paste(Image.fromarray(pixels), (left, top + _CAPTION_HEIGHT))
+        ImageDraw.Draw(sheet).text((left + 6, top + 3), caption, font=font)
+    png = io.BytesIO()
+    sheet.save(png, "PNG", compress_level=3)
+    return png.getvalue()

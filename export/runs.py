@@ -1,0 +1,71 @@
+"""Export a training run, whichever kind of model it holds."""
+
+import re
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from befund.bundle import CLASSIFIER_NAME, LABELER_NAME, NAME_PATTERN
+from befund.cards import Card
+from befund.cli.options import messages
+from befund.errors import BefundError
+from befund.images.folders import find_images
+from befund.images.grey import Film
+from befund.images.reading import read_radiograph
+from befund.reports.status import Status, check_text
+from befund.tables.columns import ColumnChoice
+from befund.tables.reports import errors_naming, read_reports
+from export.classifier import export_classifier
+from export.labeler import export_labeler
+from training.classifier.model import ClassifierCheckpoint
+from training.labeler.model import LabelerCheckpoint
+from training.run_folder import CARD_FILE, find_checkpoint
+
+_MOST_REPORTS_TO_CHECK = 64
+_MOST_FILMS_TO_CHECK = 8
+
+
+def export_run(
+    run: Path,
+    bundles: Path,
+    name: str | None = None,
+    version: str | None = None,
+    check_on: Path | None = None,
+    choice: ColumnChoice | None = None,
+) -> Path:
+    """Returns the new bundle."""
+    folder = find_checkpoint(run)
+    card: Card = TypeAdapter(Card).validate_json((folder / CARD_FILE).read_bytes())
+    name = name or (LABELER_NAME if card.kind == "labeler" else CLASSIFIER_NAME)
+    version = version or f"{datetime.now(UTC):%Y%m%d.%H%M%S}"
+    if not all(re.fullmatch(NAME_PATTERN, part) for part in (name, version)):
+        raise BefundError("A name or version is up to 64 letters, digits, '.', '_' and '-'.")
+    bundle = bundles / f"{name}-{version}"
+    if bundle.exists():
+        raise BefundError(f"{bundle} exists, and is never overwritten. Choose another --version.")
+    if card.kind == "labeler":
+        reports = _reports_in(check_on, choice or ColumnChoice()) if check_on else []
+        difference = export_labeler(LabelerCheckpoint.load(folder), bundle, name, version, reports)
+    else:
+        films = _films_in(check_on) if check_on else []
+        checkpoint = ClassifierCheckpoint.load(folder)
+        difference = export_classifier(checkpoint, bundle, name, version, films)
+    messages.print(f"ONNX agrees with PyTorch: the results differ by {difference:.1e} at most.")
+    messages.print(f"Bundle: {bundle}")
+    return bundle
+
+
+def _reports_in(path: Path, choice: ColumnChoice) -> list[str]:
+    with errors_naming(path):
+        texts = (row.text for row in read_reports(path, choice).rows)
+        return list(
+            islice((t for t in texts if check_text(t) is Status.OK), _MOST_REPORTS_TO_CHECK)
+        )
+
+
+def _films_in(path: Path) -> list[Film]:
+    images = find_images([path])[:_MOST_FILMS_TO_CHECK]
+    with errors_naming(path):
+        return [read_radiograph(image) for image in images]

@@ -1,0 +1,1 @@
+"""Train a DenseNet-121 on radiographs, or import one."""

@@ -1,0 +1,67 @@
+"""Decode each image once, into a file that every epoch reads."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+
+from befund.cards import Preprocessing
+from befund.cli.options import messages
+from befund.errors import BefundError
+from befund.files import staged
+from befund.images.crops import scale
+from befund.images.grey import Film
+from befund.images.reading import read_radiograph
+from befund.images.status import ImageError
+
+_WHITE = 2**16 - 1
+# A full-size film takes about 100 MB while it is decoded.
+_MOST_THREADS = 16
+
+
+class FilmCache:
+    """Scaled films in 16 bits. An image that could not be used is all zeros."""
+
+    def __init__(self, paths: Sequence[Path], settings: Preprocessing, file: Path) -> None:
+        self.row_of = {path: row for row, path in enumerate(dict.fromkeys(paths))}
+        if not file.exists():
+            with staged(file) as draft:
+                _decode_all(list(self.row_of), settings, draft)
+        self.films = np.load(file, mmap_mode="r")
+
+    def __contains__(self, path: Path) -> bool:
+        return bool(self.films[self.row_of[path]].any())
+
+    def __getitem__(self, path: Path) -> Film:
+        film: Film = self.films[self.row_of[path]].astype(np.float32) / np.float32(_WHITE)
+        return film
+
+
+def _decode_all(paths: Sequence[Path], settings: Preprocessing, file: Path) -> None:
+    shape = (len(paths), settings.size, settings.size)
+    films = np.lib.format.open_memmap(file, "w+", np.uint16, shape)
+
+    def decode(row: int) -> str | None:
+        try:
+            films[row] = np.rint(scale(read_radiograph(paths[row]), settings).clip(0, 1) * _WHITE)
+        except ImageError as error:
+            return f"{error.status}: {error}"
+        return None
+
+    messages.print(f"Decoding {len(paths):,} images.")
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        results = pool.map(decode, range(len(paths)))
+        shown = track(results, "", len(paths), console=messages, disable=not messages.is_terminal)
+        errors = Counter(filter(None, shown))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    films.flush()
+    for error, count in errors.most_common():
+        messages.print(f"Left out {count:,} {error}")
+    if errors.total() == len(paths):
+        raise BefundError("No image could be used.")

@@ -1,0 +1,107 @@
+"""DenseNet-121 with one sigmoid output a finding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import huggingface_hub
+import torch
+import torchvision
+
+from befund.cards import ClassifierCard, Preprocessing
+from befund.errors import BefundError
+from befund.files import staged
+from training.classifier.weights import densenet_weights
+from training.run_folder import CARD_FILE, WEIGHTS_FILE
+from training.storage import load_weights, save_weights
+
+RANDOM_WEIGHTS = "random"
+
+
+class ClassifierModel(torch.nn.Module):
+    """Takes grey crops from 0 to 1. The layers have torchvision's names."""
+
+    mean: torch.Tensor
+    std: torch.Tensor
+
+    def __init__(self, outputs: int, settings: Preprocessing) -> None:
+        super().__init__()
+        densenet = torchvision.models.densenet121(num_classes=outputs)
+        self.features: torch.nn.Sequential = densenet.features
+        self.classifier: torch.nn.Linear = densenet.classifier
+        if len(settings.mean) == 1:
+            self.features.conv0 = torch.nn.Conv2d(1, 64, 7, stride=2, padding=3, bias=False)
+        self.register_buffer("mean", torch.tensor(settings.mean).view(1, -1, 1, 1), False)
+        self.register_buffer("std", torch.tensor(settings.std).view(1, -1, 1, 1), False)
+        self.frozen: list[torch.nn.Module] = []
+
+    def forward(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Probabilities [crop, finding] and class-activation maps [crop, finding, row, column]."""
+        logits, maps = self.logits_and_maps(crops)
+        return logits.sigmoid(), maps
+
+    def logits_and_maps(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        features = self.features((crops - self.mean) / self.std).relu()
+        # Pooling is linear, so the last layer may come first, and then gives the maps for free.
+        maps = torch.nn.functional.conv2d(features, self.classifier.weight[..., None, None]).float()
+        return maps.mean(dim=(2, 3)) + self.classifier.bias, maps
+
+    def freeze(self, blocks: int) -> None:
+        if blocks:
+            names = [name for name, _ in self.features.named_children()]
+            self.frozen = list(self.features)[: names.index(f"denseblock{blocks}") + 1]
+        for layer in self.frozen:
+            layer.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self.frozen:
+            layer.eval()
+        return self
+
+    def take_weights(self, weights: Mapping[str, torch.Tensor], source: object) -> None:
+        """Every layer must be there, in its shape, and nothing else."""
+        own = {k: v for k, v in self.state_dict().items() if "num_batches_tracked" not in k}
+        for name in sorted(own.keys() | weights.keys()):
+            if name not in own or name not in weights or own[name].shape != weights[name].shape:
+                raise BefundError(
+                    f"{source} is not the expected DenseNet-121: {name} does not fit."
+                )
+        self.load_state_dict(self.state_dict() | dict(weights))
+
+    def load_trunk(self, source: str) -> None:
+        if source != RANDOM_WEIGHTS:
+            head = self.classifier.state_dict(prefix="classifier.")
+            self.take_weights(densenet_weights(_weights_file(source)) | head, source)
+
+
+def _weights_file(source: str) -> Path:
+    if Path(source).exists():
+        return Path(source) / WEIGHTS_FILE if Path(source).is_dir() else Path(source)
+    try:
+        return Path(huggingface_hub.hf_hub_download(source, WEIGHTS_FILE))
+    except (OSError, ValueError) as error:
+        raise BefundError(
+            f"The weights {source!r} did not load. Without internet, give a local file or folder "
+            f"with --weights. ({str(error).splitlines()[0]})"
+        ) from None
+
+
+@dataclass
+class ClassifierCheckpoint:
+    model: ClassifierModel
+    card: ClassifierCard
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        card = ClassifierCard.model_validate_json((folder / CARD_FILE).read_bytes())
+        model = ClassifierModel(len(card.findings), card.preprocessing)
+        load_weights(model, folder / WEIGHTS_FILE)
+        return cls(model.eval(), card)
+
+    def save(self, folder: Path) -> None:
+        with staged(folder) as draft:
+            draft.mkdir()
+            save_weights(self.model, draft / WEIGHTS_FILE)
+            (draft / CARD_FILE).write_text(self.card.model_dump_json(indent=2), "utf-8")

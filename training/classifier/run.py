@@ -1,0 +1,116 @@
+"""One training run of the classifier, from its table to its calibrated checkpoint."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from befund.cards import ClassifierCard, Finding
+from befund.cli.options import messages
+from befund.errors import BefundError
+from befund.images.grey import Film
+from training.classifier.calibration import calibrate
+from training.classifier.data import ImageTable, TrainingImage
+from training.classifier.films import FilmCache
+from training.classifier.model import ClassifierCheckpoint, ClassifierModel
+from training.classifier.recipe import ClassifierRecipe
+from training.classifier.task import ClassifierTask, aucs, truth_of
+from training.hardware import Hardware
+from training.loop import fit
+from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint
+from training.splits import Split, write_splits
+
+_FILMS_FILE = "films.npy"
+
+
+def train_classifier(
+    table: ImageTable, recipe: ClassifierRecipe, hardware: Hardware, folder: Path
+) -> ClassifierCheckpoint:
+    images = [image for part in vars(table.split).values() for image in part]
+    _check_files(images)
+    _check_both_classes(table.split, recipe.findings)
+    torch.manual_seed(recipe.seed)
+    model = ClassifierModel(len(recipe.findings), recipe.preprocessing)
+    model.load_trunk(recipe.weights)
+    model.freeze(recipe.frozen_blocks)
+    model.to(memory_format=torch.channels_last)
+    data = fingerprint(
+        (part, image.id, image.patient, image.targets)
+        for part, members in vars(table.split).items()
+        for image in members
+    )
+    with claimed(folder, recipe, data):
+        if (folder / CHECKPOINT_FOLDER).exists():
+            return ClassifierCheckpoint.load(folder / CHECKPOINT_FOLDER)
+        films = FilmCache([i.path for i in images], recipe.preprocessing, folder / _FILMS_FILE)
+        split = Split(
+            *([i for i in part if i.path in films] for part in vars(table.split).values())
+        )
+        _check_both_classes(split, recipe.findings)
+        write_splits({"images": split}, folder)
+        _start_at_prevalence(model, split.train)
+        messages.print(f"Training on {len(split.train):,} images on {hardware}.")
+        task = ClassifierTask(model, split, films, recipe.preprocessing)
+        fit(task, recipe, hardware, folder / "images")
+        checkpoint = ClassifierCheckpoint(model, _card(task, recipe, table.label_source))
+        checkpoint.save(folder / CHECKPOINT_FOLDER)
+        # Patients' pixels stay no longer than training needs them.
+        (folder / _FILMS_FILE).unlink()
+    return checkpoint
+
+
+def _check_files(images: Sequence[TrainingImage]) -> None:
+    missing = [image.path for image in images if not image.path.is_file()]
+    if 2 * len(missing) > len(images):
+        raise BefundError(
+            f"{len(missing):,} of {len(images):,} images do not exist. Relative paths start at the "
+            "table's folder; name another with --image-folder."
+        )
+
+
+def _check_both_classes(split: Split[TrainingImage], findings: Sequence[str]) -> None:
+    """An output that never saw both would be untrained, and must not answer."""
+    for part, images in (("training", split.train), ("validation", split.validation)):
+        for index, name in enumerate(findings):
+            for target, word in ((1.0, "positive"), (0.0, "negative")):
+                if not any(image.targets[index] == target for image in images):
+                    raise BefundError(
+                        f"The {part} split has no {word} image for {name!r}. Add images, raise "
+                        "the recipe's validation_fraction, or leave the finding out."
+                    )
+
+
+def _start_at_prevalence(model: ClassifierModel, images: Sequence[TrainingImage]) -> None:
+    """A head that starts out guessing the base rate does not jolt the pretrained trunk."""
+    with torch.no_grad():
+        model.classifier.weight.mul_(0.1)
+        model.classifier.bias.copy_(torch.from_numpy(np.nanmean(truth_of(images), axis=0)).logit())
+
+
+def _card(task: ClassifierTask, recipe: ClassifierRecipe, label_source: str) -> ClassifierCard:
+    """Measured in float32, as the model will be served."""
+    split = task.split
+    scores, truth = task.predict(split.validation), truth_of(split.validation)
+    quality = {f"{len(scores)} validation images": _named_aucs(scores, truth, recipe.findings)}
+    if split.test:
+        tested = _named_aucs(task.predict(split.test), truth_of(split.test), recipe.findings)
+        quality[f"{len(split.test)} test images"] = tested
+    findings: list[Finding] = []
+    for name, found, wanted in zip(recipe.findings, scores.T, truth.T, strict=True):
+        known = ~np.isnan(wanted)
+        findings.append(calibrate(name, found[known], wanted[known]))
+    return ClassifierCard(
+        findings=tuple(findings),
+        preprocessing=recipe.preprocessing,
+        trained_on=f"DenseNet-121 from {Path(recipe.weights).name} weights: "
+        f"{len(split.train):,} images with labels from {label_source}.",
+        demo=recipe.demo,
+        quality=quality,
+    )
+
+
+def _named_aucs(scores: Film, truth: Film, names: Sequence[str]) -> dict[str, float]:
+    named = zip(names, aucs(scores, truth), strict=True)
+    return {f"{name} AUC": round(auc, 4) for name, auc in named if not math.isnan(auc)}

@@ -1,0 +1,92 @@
+"""The classifier's batches, loss and validation."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from sklearn.metrics import roc_auc_score
+
+from befund.cards import Preprocessing
+from befund.images.crops import Crop, crops_of, cut_crops
+from befund.images.grey import Film
+from training.classifier.data import TrainingImage
+from training.classifier.films import FilmCache
+from training.classifier.model import ClassifierModel
+from training.splits import Split
+
+Batch = Sequence[tuple[TrainingImage, Crop]]
+# Ten crops each. A CPU is fastest while they stay in its cache.
+_IMAGES_PER_PASS = {"cpu": 1, "cuda": 16}
+
+
+class ClassifierTask:
+    metric = "AUC"
+    higher_is_better = True
+
+    def __init__(
+        self,
+        model: ClassifierModel,
+        split: Split[TrainingImage],
+        films: FilmCache,
+        settings: Preprocessing,
+    ) -> None:
+        self.model = model
+        self.split = split
+        self.films = films
+        self.settings = settings
+
+    def batches(self, batch_size: int, rng: random.Random) -> list[Batch]:
+        """Each epoch shows each image as one of its ten crops."""
+        crops = crops_of((self.settings.size, self.settings.size), self.settings)
+        drawn = [(image, rng.choice(crops)) for image in self.split.train]
+        rng.shuffle(drawn)
+        # Batches of even size: a last one of a few images would upset batch normalisation.
+        count = -(-len(drawn) // batch_size)
+        return [drawn[start::count] for start in range(count)]
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        logits = self._logits(
+            np.stack([crop.cut(self.films[i.path]) for i, crop in batch])[:, None]
+        )
+        targets = torch.from_numpy(truth_of([image for image, _ in batch])).to(logits.device)
+        counted = ~targets.isnan()
+        total = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits[counted], targets[counted], reduction="sum"
+        )
+        return total / counted.sum().clamp(min=1)
+
+    def validate(self) -> float:
+        images = self.split.validation
+        return float(np.mean(aucs(self.predict(images), truth_of(images))))
+
+    @torch.no_grad()
+    def predict(self, images: Sequence[TrainingImage]) -> Film:
+        """[image, finding]: the mean of the ten crops' probabilities."""
+        step = _IMAGES_PER_PASS[self.model.mean.device.type]
+        means = []
+        for start in range(0, len(images), step):
+            crops = [
+                cut_crops(self.films[i.path], self.settings) for i in images[start : start + step]
+            ]
+            probabilities = self._logits(np.concatenate(crops)).sigmoid()
+            means.append(probabilities.unflatten(0, (len(crops), -1)).mean(dim=1).cpu().numpy())
+        return np.concatenate(means)
+
+    def _logits(self, crops: Film) -> torch.Tensor:
+        return self.model.logits_and_maps(torch.from_numpy(crops).to(self.model.mean.device))[0]
+
+
+def truth_of(images: Sequence[TrainingImage]) -> Film:
+    """[image, finding], with NaN for what is ignored."""
+    return np.array([image.targets for image in images], dtype=np.float32)
+
+
+def aucs(probabilities: Film, truth: Film) -> list[float]:
+    """For each finding; NaN where the images are all positive or all negative."""
+    scores = []
+    for found, wanted in zip(probabilities.T, truth.T, strict=True):
+        known = ~np.isnan(wanted)
+        has_both = len(set(wanted[known])) == 2
+        scores.append(float(roc_auc_score(wanted[known], found[known])) if has_both else np.nan)
+    return scores

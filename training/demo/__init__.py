@@ -1,0 +1,1 @@
+"""`befund demo`: the whole pipeline on generated data."""

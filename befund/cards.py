@@ -29,6 +29,8 @@ class Reading(Record):
     unit: Literal["report", "sentence"]
     max_tokens: int
     pad_id: int
+    # Whether each sentence is followed by the rules' reading of it.
+    rule_hints: bool = False
 
 
 class LabelerCard(_Card):

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class State(StrEnum):
@@ -42,12 +42,15 @@ class LabelSet(BaseModel):
     # The two-way class that says that nothing is wrong, and the classes that do not contradict it.
     normal_class: str | None = None
     compatible_with_normal: tuple[str, ...] = ()
+    # For a class, every class above it in the hierarchy.
+    parents: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         if len(set(self.classes)) != len(self.classes):
             raise ValueError("a class is listed twice")
-        for name in filter(None, [self.normal_class, *self.compatible_with_normal]):
+        related = [name for child, above in self.parents.items() for name in (child, *above)]
+        for name in filter(None, [self.normal_class, *self.compatible_with_normal, *related]):
             if name not in self.classes:
                 raise ValueError(f"{name!r} is not among the classes")
         return self

@@ -9,7 +9,7 @@ from befund.reports.status import Status
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """The passage that decided a label: `text[start:end]` of the report as it was given."""
+    """The sentence that decided a label: `text[start:end]` of the report as it was given."""
 
     start: int
     end: int

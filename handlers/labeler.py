@@ -5,10 +5,20 @@ from http import HTTPStatus
 
 from ts.context import Context
 
-from befund import BefundError, Labeler, LabelledReport, Status
+from befund import Labeler, LabelledReport, Status
 from befund.reports.decoding import decode
 from befund.reports.status import CAUSES, MAX_REPORT_CHARACTERS
-from handlers.protocol import Answer, Body, Fields, Refusal, describe, load, read_body, respond
+from handlers.protocol import (
+    Answer,
+    Body,
+    Fields,
+    Refusal,
+    describe,
+    load,
+    read_body,
+    respond,
+    wants_explanation,
+)
 
 # JSON may spend six bytes on a character.
 _MAX_BODY_BYTES = 6 * MAX_REPORT_CHARACTERS + 1024
@@ -31,8 +41,11 @@ def handle(batch: list[Fields] | None, context: Context) -> list[bytes] | None:
             texts[index] = _report_in(read_body(fields, context, index))
         except Refusal as refusal:
             answers[index] = refusal
-    for index, result in zip(texts, labeler.label_many(texts.values()), strict=True):
-        answers[index] = _answer(labeler, result)
+    for evidence in (False, True):
+        own = [index for index in texts if wants_explanation(context, index) == evidence]
+        results = labeler.label_many([texts[index] for index in own], evidence=evidence)
+        for index, result in zip(own, results, strict=True):
+            answers[index] = _answer(labeler, texts[index], result)
     return [respond(context, index, answers[index]) for index in range(len(batch))]
 
 
@@ -41,11 +54,11 @@ def _report_in(body: Body) -> str:
         raise _refusal(Status.TOO_LONG)
     try:
         text = body.data.decode(body.charset) if body.charset else decode(body.data)
-    except (ValueError, LookupError, BefundError):
+    except (ValueError, LookupError):
         raise Refusal(
             HTTPStatus.BAD_REQUEST,
             Status.UNREADABLE,
-            "The body is not text in the declared charset, or in UTF-8, UTF-16 or Windows-1252.",
+            "The body is not text in the declared charset.",
         ) from None
     text = text.removeprefix("\ufeff")
     looks_like_json = text.lstrip().startswith(("{", '["', "[{"))
@@ -70,14 +83,17 @@ def _refusal(status: Status) -> Refusal:
     return Refusal(code, status, CAUSES[status])
 
 
-def _answer(labeler: Labeler, result: LabelledReport) -> Answer:
+def _answer(labeler: Labeler, text: str, result: LabelledReport) -> Answer:
     if result.status is not Status.OK:
         return _refusal(result.status)
-    labels = {
+    labels: dict[str, dict[str, object]] = {
         name: {
             "state": state,
             "probabilities": {s: round(p, 6) for s, p in result.probabilities[name].items()},
         }
         for name, state in result.labels.items()
     }
+    for name, span in result.evidence.items():
+        sentence = text[span.start : span.end]
+        labels[name]["evidence"] = {"start": span.start, "end": span.end, "text": sentence}
     return {"labels": labels, "model": describe(labeler)}

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 from typing import Annotated
@@ -15,13 +16,15 @@ from typer import Argument, Option
 from befund.cli.options import DeviceOption, IdColumn, OutputTable, Phrases, TextColumns, messages
 from befund.errors import BefundError
 from befund.labeler import Labeler
-from befund.labels import CHEXPERT_VALUES
 from befund.reports.status import CAUSES, Status
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
 from befund.tables.delimited import text_lines
-from befund.tables.reports import errors_naming, read_reports
+from befund.tables.layouts import Format, Layout
+from befund.tables.reports import ReportTable, errors_naming, read_reports
 from befund.tables.writing import Cell, write_table
+
+_REPORTS_PER_MESSAGE = 20_000
 
 
 def label(
@@ -36,31 +39,40 @@ def label(
     text_column: TextColumns = None,
     id_column: IdColumn = None,
     include_text: Annotated[bool, Option("--include-text", help="Add the report text.")] = False,
+    evidence: Annotated[
+        bool, Option("--evidence", help="Add the offsets of the sentence that decided each label.")
+    ] = False,
+    propagate: Annotated[
+        bool, Option("--propagate", help="Pass labels up to their parent classes.")
+    ] = False,
+    table_format: Annotated[
+        Format, Option("--format", help="The columns of befund, chexpert-labeler or CheXbert.")
+    ] = Format.BEFUND,
     phrases: Phrases = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Label reports. Without -o, the table goes to standard output as CSV."""
     if output and output.exists() and reports.exists() and output.samefile(reports):
         raise BefundError(f"{output} is the input. Choose another name for the output.")
-    labeler = Labeler(model, device=device, phrases=phrases)
+    labeler = Labeler(model, device=device, phrases=phrases, propagate=propagate)
+    layout = Layout(labeler.label_set, table_format, include_text, evidence)
     messages.print(f"Labelling with {labeler.name} {labeler.version} on {labeler.device}.")
     counts: Counter[Status] = Counter()
-    schema = {"id": str, **dict.fromkeys(labeler.label_set.classes, float), "status": str}
-    if include_text:
-        schema["text"] = str
+    choice = ColumnChoice(text_column or (), id_column)
 
-    def labelled_rows(path: Path) -> Iterator[list[Cell]]:
-        with errors_naming(reports):
-            rows, ahead = tee(read_reports(path, ColumnChoice(text_column or (), id_column)).rows)
-            results = labeler.label_many("" if row.row.broken else row.text for row in ahead)
-            for row, result in zip(rows, results, strict=True):
-                status = Status.BAD_ROW if row.row.broken else result.status
-                counts[status] += 1
-                values = [CHEXPERT_VALUES[state] for state in result.labels.values()]
-                yield [row.id, *values, status.value, *([row.text] if include_text else [])]
+    def labelled_rows(table: ReportTable) -> Iterator[list[Cell]]:
+        rows, ahead = tee(table.rows)
+        texts = ("" if row.row.broken else row.text for row in ahead)
+        for row, result in zip(rows, labeler.label_many(texts, evidence=evidence), strict=True):
+            checked = replace(result, status=Status.BAD_ROW) if row.row.broken else result
+            counts[checked.status] += 1
+            if output and counts.total() % _REPORTS_PER_MESSAGE == 0:
+                messages.print(f"{counts.total():,} reports ...")
+            yield layout.row(row.id, row.text, checked)
 
-    with _as_file(reports) as path:
-        write_table(output, schema, labelled_rows(path), is_demo=labeler.is_demo)
+    with _as_file(reports) as path, errors_naming(reports):
+        table = read_reports(path, choice, is_table=table_format is not Format.BEFUND)
+        write_table(output, layout.schema, labelled_rows(table), is_demo=labeler.is_demo)
     messages.print(f"Labelled {counts[Status.OK]:,} of {counts.total():,} reports.")
     for status, cause in CAUSES.items():
         if counts[status]:

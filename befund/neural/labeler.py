@@ -38,8 +38,23 @@ class NeuralLabeler:
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         return cls(card, tokenizer, lambda batch: graph.session.run(None, batch)[0], graph.device)
 
-    def label_reports(self, reports: Sequence[Report]) -> list[LabelledReport]:
+    def label_reports(
+        self, reports: Sequence[Report], evidence: bool = False
+    ) -> list[LabelledReport]:
         windows = [self.cutter.cut(report) for report in reports]
+        probabilities = self._probabilities(windows)
+        results = list(map(self._decode, probabilities))
+        if evidence:
+            if self.cutter.reading.unit == "report":
+                # A whole report points at no sentence, so each is read again by itself.
+                windows = [self.cutter.cut_into_sentences(report) for report in reports]
+                probabilities = self._probabilities(windows)
+            for result, own, own_probabilities in zip(results, windows, probabilities, strict=True):
+                result.evidence.update(self._evidence(result, own, own_probabilities))
+        return results
+
+    def _probabilities(self, windows: Sequence[Sequence[Window]]) -> list[Floats]:
+        """For each report, [window, class, state]."""
         # Reports repeat their stock sentences, and each is computed once.
         distinct = sorted(dict.fromkeys(w.ids for own in windows for w in own), key=len)
         logits = [self.engine(pad(b, self.cutter.reading.pad_id)) for b in self._batches(distinct)]
@@ -47,7 +62,7 @@ class NeuralLabeler:
             np.concatenate([np.empty((0, self.heads.width), np.float32), *logits])
         )
         row = {ids: index for index, ids in enumerate(distinct)}
-        return [self._decode(own, probabilities[[row[w.ids] for w in own]]) for own in windows]
+        return [probabilities[[row[w.ids] for w in own]] for own in windows]
 
     def _batches(self, by_length: Sequence[TokenIds]) -> Iterator[list[TokenIds]]:
         batch: list[TokenIds] = []
@@ -59,17 +74,23 @@ class NeuralLabeler:
         if batch:
             yield batch
 
-    def _decode(self, windows: Sequence[Window], probabilities: Floats) -> LabelledReport:
+    def _decode(self, probabilities: Floats) -> LabelledReport:
         classes = self.label_set.classes
         result = LabelledReport(dict.fromkeys(classes, State.BLANK))
-        if not windows:
+        if not len(probabilities):
             return result
-        deciding = self.heads.deciding_windows(probabilities)
-        rows = probabilities[deciding, np.arange(len(classes))].tolist()
-        for name, window, row in zip(classes, deciding.tolist(), rows, strict=True):
+        rows = probabilities[self.heads.deciding_windows(probabilities), np.arange(len(classes))]
+        for name, row in zip(classes, rows.tolist(), strict=True):
             by_state = dict(zip(STATES, row, strict=True))
-            state = result.labels[name] = STATES[row.index(max(row))]
+            result.labels[name] = STATES[row.index(max(row))]
             result.probabilities[name] = {s: by_state[s] for s in self.label_set.states_of(name)}
-            if state is not State.BLANK:
-                result.evidence[name] = Evidence(windows[window].start, windows[window].end)
         return result
+
+    def _evidence(
+        self, result: LabelledReport, sentences: Sequence[Window], probabilities: Floats
+    ) -> Iterator[tuple[str, Evidence]]:
+        """For each label, the sentence that is surest of its state."""
+        for column, (name, state) in enumerate(result.labels.items()):
+            if sentences and state is not State.BLANK:
+                surest = sentences[int(probabilities[:, column, STATES.index(state)].argmax())]
+                yield name, Evidence(surest.start, surest.end)

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from befund.cards import Reading
+from befund.neural.hints import RuleHints
 from befund.reports.report import Report
+from befund.reports.sentences import Sentence
 from befund.reports.spelling import clean
 
 TokenIds = tuple[int, ...]
@@ -27,6 +29,7 @@ class WindowCutter:
     def __init__(self, tokenizer: Tokenizer, reading: Reading) -> None:
         self.tokenizer = tokenizer
         self.reading = reading
+        self.hints = RuleHints(tokenizer) if reading.rule_hints else None
         tokenizer.no_padding()
         # Only a single sentence that fills a window is cut inside, and then with an overlap.
         tokenizer.enable_truncation(reading.max_tokens, stride=reading.max_tokens // 4)
@@ -35,13 +38,20 @@ class WindowCutter:
 
     def cut(self, report: Report) -> list[Window]:
         if self.reading.unit == "sentence":
-            return [
-                window
-                for sentence in report.findings
-                for window in self._encode(sentence.folded, sentence.start, sentence.end)
-            ]
+            return self.cut_into_sentences(report)
         whole = self._encode(clean(report.text), 0, len(report.text))
         return whole if len(whole) == 1 else list(self._pack_findings(report)) or whole
+
+    def cut_into_sentences(self, report: Report) -> list[Window]:
+        return [window for s in report.findings for window in self._cut_sentence(report, s)]
+
+    def _cut_sentence(self, report: Report, sentence: Sentence) -> list[Window]:
+        text = sentence.folded if self.reading.unit == "sentence" else _as_written(report, sentence)
+        windows = self._encode(text, sentence.start, sentence.end)
+        if not self.hints:
+            return windows
+        hints = self.hints.ids_for(sentence)
+        return [Window(window.ids + hints, window.start, window.end) for window in windows]
 
     def _pack_findings(self, report: Report) -> Iterator[Window]:
         """Fill windows with whole sentences.
@@ -52,7 +62,7 @@ class WindowCutter:
         groups: list[list[tuple[str, int, int]]] = [[]]
         used = 0
         for sentence in report.findings:
-            text = clean(report.text[sentence.start : sentence.end]).rstrip(".") + "."
+            text = _as_written(report, sentence)
             size = len(self.tokenizer.encode(text, add_special_tokens=False))
             if used + size > room:
                 groups.append([])
@@ -66,6 +76,10 @@ class WindowCutter:
     def _encode(self, text: str, start: int, end: int) -> list[Window]:
         first: Encoding = self.tokenizer.encode(text)
         return [Window(tuple(part.ids), start, end) for part in (first, *first.overflowing)]
+
+
+def _as_written(report: Report, sentence: Sentence) -> str:
+    return clean(report.text[sentence.start : sentence.end]).rstrip(".") + "."
 
 
 def pad(windows: Sequence[TokenIds], pad_id: int) -> dict[str, NDArray[np.int64]]:

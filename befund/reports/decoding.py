@@ -1,18 +1,16 @@
 """Turn bytes into text."""
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
-from befund.errors import BefundError
+
+def _read(data: bytes) -> UnicodeDammit:
+    # A fixed order, after any byte order mark. Statistical detectors misread some short reports.
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
 
 
 def encoding_of(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise BefundError("The text is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return match.encoding
+    return _read(data).original_encoding or "utf-8"
 
 
 def decode(data: bytes) -> str:
-    return data.decode(encoding_of(data)).removeprefix("\ufeff")
+    return _read(data).unicode_markup or ""

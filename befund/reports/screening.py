@@ -53,10 +53,13 @@ def screen(text: str) -> Status:
     return Status.NOT_CHEST if other_part and not chest else Status.OK
 
 
-def describes_chest(sentences: Sequence[Sentence]) -> bool:
-    """Whether some sentence states something about the chest, or gives a normal verdict."""
-    statements = (sentence.folded for sentence in sentences if not sentence.is_question)
-    return any(_states_something(c) for text in statements for c in _CLAUSE_END.split(text))
+def last_chest_statement(sentences: Sequence[Sentence]) -> Sentence | None:
+    """The last sentence that states something about the chest, or gives a normal verdict."""
+    for sentence in reversed(sentences):
+        clauses = () if sentence.is_question else _CLAUSE_END.split(sentence.folded)
+        if any(map(_states_something, clauses)):
+            return sentence
+    return None
 
 
 def _is_foreign(words: set[str]) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from befund.labels import CHEXPERT, State
-from befund.reports.screening import describes_chest
+from befund.reports.report import Report
 from befund.reports.sentences import Sentence
+from befund.results import Evidence, LabelledReport
 from befund.rules.aggregation import aggregate
 from befund.rules.assertion import classify
 from befund.rules.clauses import Clauses
@@ -24,13 +25,24 @@ class RuleLabeler:
 
     def label_sentence(self, sentence: Sentence) -> dict[str, State]:
         """The non-blank classes, with No Finding if nothing in the sentence rules it out."""
-        return aggregate(self._mentions(sentence), self.label_set, may_be_normal=True)
+        return aggregate(self._mentions(sentence), self.label_set)
 
-    def label(self, sentences: Sequence[Sentence]) -> dict[str, State]:
-        """Every class's state, given a report's finding sentences."""
-        mentions = (mention for sentence in sentences for mention in self._mentions(sentence))
-        states = aggregate(mentions, self.label_set, may_be_normal=describes_chest(sentences))
-        return {name: states.get(name, State.BLANK) for name in self.label_set.classes}
+    def label_reports(
+        self, reports: Sequence[Report], evidence: bool = False
+    ) -> list[LabelledReport]:
+        return [self._label(report.findings, evidence) for report in reports]
+
+    def _label(self, sentences: Sequence[Sentence], evidence: bool) -> LabelledReport:
+        first_in: dict[tuple[str, State], Sentence] = {}
+        for sentence in sentences:
+            for mention in self._mentions(sentence):
+                first_in.setdefault(mention, sentence)
+        states = aggregate(first_in, self.label_set)
+        result = LabelledReport({n: states.get(n, State.BLANK) for n in self.label_set.classes})
+        for name, state in states.items() if evidence else ():
+            if deciding := first_in.get((name, state)):
+                result.evidence[name] = Evidence(deciding.start, deciding.end)
+        return result
 
     def _mentions(self, sentence: Sentence) -> Iterator[tuple[str, State]]:
         matches = self._lexicon.match(sentence.folded)

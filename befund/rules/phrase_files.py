@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from befund.errors import BefundError
 from befund.labels import CHEXPERT
+from befund.reports.decoding import decode
 from befund.reports.wordlists import Entry, parse_entries
 
 BUILT_IN = Path(__file__).parent / "phrases"
@@ -127,12 +128,9 @@ def _read_file(path: Path) -> Iterator[Phrase]:
 
 def _read_text(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8")
+        return decode(path.read_bytes())
     except OSError as error:
         raise BefundError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BefundError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
 
 
 def _group(entry: Entry, groups: tuple[str, ...]) -> str:

@@ -1,5 +1,6 @@
 """Read reports from a table, a folder of text files or one text file."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,10 +9,23 @@ from pathlib import Path
 
 from befund.errors import BefundError
 from befund.reports.decoding import decode
+from befund.reports.spelling import fold
 from befund.reports.status import MAX_REPORT_CHARACTERS
 from befund.tables.columns import ColumnChoice
 from befund.tables.delimited import HEADER_SEARCH_ROWS
 from befund.tables.sources import Row, Table, open_table
+
+_HEADINGS = (
+    "befund",
+    "befunde",
+    "befundbericht",
+    "bericht",
+    "beurteilung",
+    "beschreibung",
+    "befundung",
+    "zusammenfassung",
+    "fazit",
+)
 
 
 @dataclass(frozen=True)
@@ -37,11 +51,15 @@ def errors_naming(source: object) -> Iterator[None]:
         raise BefundError(f"{source}: {error}") from None
 
 
-def read_reports(path: Path, choice: ColumnChoice) -> ReportTable:
-    """Without an id column, the reports are numbered from 1."""
-    table = _single_report(path, choice) or open_table(path, choice.is_header)
+def read_reports(path: Path, choice: ColumnChoice, is_table: bool = False) -> ReportTable:
+    """Without an id column, the reports are numbered from 1.
+
+    `is_table` settles what a text file with no header is: a report on each row.
+    """
+    table = None if is_table or choice.text else _single_report(path, choice)
+    table = table or open_table(path, choice.is_header)
     if table.header is None and not choice.text:
-        table = _bare_reports(table)
+        table = _bare_reports(table, is_table)
     header = table.header or ()
     text_columns = choice.text_columns(header) if header else []
     if not text_columns:
@@ -72,7 +90,12 @@ def _single_report(path: Path, choice: ColumnChoice) -> Table | None:
     if path.stat().st_size > 4 * MAX_REPORT_CHARACTERS:
         return None
     text = decode(path.read_bytes())
-    for line in text.splitlines()[:HEADER_SEARCH_ROWS]:
+    lines = text.strip().splitlines()[:HEADER_SEARCH_ROWS] or [""]
+    # One column: a report may begin with the line "Befund", but not with "text", or in quotes.
+    is_column_name = choice.is_header(lines[:1]) and fold(lines[0]).rstrip(":") not in _HEADINGS
+    if is_column_name or any(re.fullmatch('"[^"]+"', line) for line in lines):
+        return None
+    for line in lines:
         for cells in (line.split(delimiter) for delimiter in "\t;,|"):
             if len(cells) > 1 and choice.is_header(cells) and all(map(_could_be_name, cells)):
                 return None
@@ -83,11 +106,12 @@ def _could_be_name(cell: str) -> bool:
     return len(cell.split()) < 3 and not cell.strip().endswith(":")
 
 
-def _bare_reports(table: Table) -> Table:
+def _bare_reports(table: Table, is_certain: bool) -> Table:
     """chexpert-labeler's input: one column of reports and no header."""
     top = list(islice(table.rows, HEADER_SEARCH_ROWS))
     if not top:
         raise BefundError("It is empty.")
-    if _could_be_name(top[0][0]) or any(len(row.cells) > 1 for row in top):
+    could_be_header = _could_be_name(top[0][0]) and not top[0][0].endswith(".")
+    if (could_be_header and not is_certain) or any(len(row.cells) > 1 for row in top):
         return table
     return Table(["text"], chain(top, table.rows))

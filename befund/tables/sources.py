@@ -55,7 +55,8 @@ def open_table(path: Path, is_header: IsHeader) -> Table:
 
 def _below_header(cells: Iterable[list[str]], is_header: IsHeader) -> Table:
     """Pass over title rows, empty rows, and the header where it is repeated."""
-    rows = (Row(n, row) for n, row in enumerate(cells, 1) if any(cell.strip() for cell in row))
+    # In a table of one column, a quoted empty cell is a report without text, and keeps its row.
+    rows = (Row(n, row) for n, row in enumerate(cells, 1) if row == [""] or "".join(row).strip())
     top = list(islice(rows, HEADER_SEARCH_ROWS))
     candidates = [row for row in top if is_header(row.cells)]
     if not candidates:
@@ -68,7 +69,9 @@ def _below_header(cells: Iterable[list[str]], is_header: IsHeader) -> Table:
         (
             Row(row.number, row.cells, broken=any(cell.strip() for cell in row.cells[width:]))
             for row in chain(top, rows)
-            if row.number > header.number and row.cells != header.cells
+            if row.number > header.number
+            and row.cells != header.cells
+            and (width == 1 or any(row.cells))
         ),
     )
 
@@ -92,7 +95,7 @@ def _folder_rows(folder: Path) -> Iterator[Row]:
     for number, name in enumerate(names, 1):
         try:
             yield Row(number, [name[:-4], decode((folder / name).read_bytes())])
-        except (BefundError, OSError):
+        except OSError:
             yield Row(number, [name[:-4]], broken=True)
 
 
@@ -142,7 +145,8 @@ def _sheet_rows(path: Path, is_header: IsHeader) -> Iterator[list[str]]:
 
     def rows_of(title: str) -> Iterator[list[str]]:
         for row in book[title].iter_rows():
-            yield [_shown_in_excel(cell.value, cell.number_format) for cell in row]
+            cells = [_shown_in_excel(cell.value, cell.number_format) for cell in row]
+            yield cells if any(cells) else []
 
     try:
         titles = [sheet.title for sheet in book.worksheets]

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from befund.labels import CHEXPERT
 from tests.commands import befund, table
 
 REPORTS = "id,text\n01,Kein Pneumothorax. Erguss links.\n02,\n03,Kein Pneu, aber Erguss\n"
@@ -53,3 +54,29 @@ def test_accuracy_on_the_development_set(reference_data, tmp_path, model):
     assert scores["mention"] >= 0.94
     assert scores["negation"] >= 0.90
     assert scores["uncertainty"] >= 0.65
+
+
+def test_chexpert_labelers_files_go_in_and_come_out():
+    given = '"Erguss links,\n\nkein Pneu."\n""\nNormalbefund\n'
+    rows = table(befund("label", "-", "--format", "chexpert", input=given.encode()).stdout)
+    assert list(rows[0]) == ["Reports", *CHEXPERT.classes]
+    assert [(row["Reports"], row["Pleural Effusion"], row["No Finding"]) for row in rows] == [
+        ("Erguss links,\n\nkein Pneu.", "1.0", ""),
+        ("", "", ""),
+        ("Normalbefund", "", "1.0"),
+    ]
+
+
+def test_chexberts_files_go_in_and_come_out():
+    done = befund("label", "-", "--format", "chexbert", input=b"Report Impression\nRundherd.\n")
+    assert done.stdout.splitlines() == [
+        "Report Impression,Enlarged Cardiomediastinum,Cardiomegaly,Lung Opacity,Lung Lesion,Edema,"
+        "Consolidation,Pneumonia,Atelectasis,Pneumothorax,Pleural Effusion,Pleural Other,Fracture,"
+        "Support Devices,No Finding",
+        "Rundherd.,,,,1.0,,,,,,,,,,",
+    ]
+
+
+def test_evidence_is_offsets_and_no_text():
+    done = befund("label", "-", "--evidence", input=b"Hili schlank. Erguss links.")
+    assert table(done.stdout)[0]["evidence"] == '{"Pleural Effusion": [14, 27]}'

@@ -67,7 +67,7 @@ def test_no_finding_never_stands_beside_a_finding():
     labeler = Labeler("rules")
     labels = dict.fromkeys(CHEXPERT.classes, State.BLANK)
     labels |= {"No Finding": State.POSITIVE, "Edema": State.UNCERTAIN}
-    labeler._label_reports = lambda _: [LabelledReport(labels)]
+    labeler._reader.label_reports = lambda *_: [LabelledReport(labels)]
     assert stated(labeler.label("Fragliche Stauung.")) == {"Edema": "uncertain"}
 
 
@@ -100,3 +100,29 @@ def test_a_damaged_bundle_is_refused(tmp_path, name, content, message):
     (bundle / name).write_text(content)
     with pytest.raises(BefundError, match=message):
         Labeler(bundle)
+
+
+def test_evidence_points_into_the_text_as_given(labeler):
+    text = "Klinik: Pneu?\r\nBefund:\u00a0Herz vergro\u0308ßert. Links kein Erguss. Erguss rechts."
+    result = labeler.label(text, evidence=True)
+    assert {name: text[span.start : span.end] for name, span in result.evidence.items()} == {
+        "Cardiomegaly": "Herz vergro\u0308ßert.",
+        "Pleural Effusion": "Erguss rechts.",
+    }
+    assert not labeler.label(text).evidence
+
+
+def test_the_evidence_of_no_finding_is_the_verdict(labeler):
+    text = "Kein Erguss.\nBeurteilung: Unauffälliger Thorax.\nMit freundlichen Grüßen"
+    span = labeler.label(text, evidence=True).evidence["No Finding"]
+    assert text[span.start : span.end] == "Unauffälliger Thorax."
+
+
+def test_labels_pass_up_to_parents_on_request_and_denials_do_not():
+    result = Labeler(propagate=True).label("Kein Infiltrat. V. a. Pneumonie. Herz normal groß.")
+    assert stated(result) == {
+        "Pneumonia": "uncertain",
+        "Consolidation": "uncertain",
+        "Lung Opacity": "uncertain",
+        "Cardiomegaly": "negative",
+    }

@@ -138,3 +138,10 @@ def test_sigterm_leaves_no_process_and_no_token(tmp_path):
     assert len(children) >= 3
     assert not [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
     assert "No server" in befund("token", "--state-dir", server.state, check=False).stderr
+
+
+def test_explanations_add_the_deciding_sentence(server):
+    status, body = server.request("/explanations/report-labeler", REPORT.encode(), "text/plain")
+    evidence = json.loads(body)["labels"]["Pneumothorax"]["evidence"]
+    assert (status, evidence) == (200, {"start": 17, "end": 35, "text": "Kein Pneumothorax."})
+    assert "evidence" not in server.post(REPORT)[1]["labels"]["Pneumothorax"]

@@ -36,10 +36,13 @@ def test_chexnet_weights_score_as_with_chexnets_own_steps(tmp_path):
     model.classifier = torch.nn.Sequential(torch.nn.Linear(1024, 14), torch.nn.Sigmoid())
     normalise = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     image = transforms.Resize(256)(Image.fromarray(FILM).convert("RGB"))
-    crops = torch.stack([normalise(transforms.ToTensor()(c)) for c in transforms.TenCrop(224)(image)])
+    crops = torch.stack(
+        [normalise(transforms.ToTensor()(c)) for c in transforms.TenCrop(224)(image)]
+    )
     expected = responsive(model, crops[:4])(crops).mean(0).tolist()
     old_names = {
-        "module.densenet121." + re.sub(r"(denselayer\d+\.(?:norm|conv))(\d)", r"\1.\2", name): tensor
+        "module.densenet121."
+        + re.sub(r"(denselayer\d+\.(?:norm|conv))(\d)", r"\1.\2", name): tensor
         for name, tensor in model.state_dict().items()
     }
     path = tmp_path / "model.pth.tar"
@@ -85,7 +88,9 @@ def test_each_variant_keeps_only_its_trained_outputs(xrv_model, tmp_path):
     for variant in ("all", "nih", "pc", "chex", "rsna", "mimic_nb", "mimic_ch"):
         facts = xrv.models.model_urls[f"densenet121-res224-{variant}"]
         card = import_torchxrayvision(tmp_path / "renamed.pt", variant).card
-        expected = [pair for pair in zip(facts["labels"], facts["op_threshs"], strict=True) if pair[0]]
+        expected = [
+            pair for pair in zip(facts["labels"], facts["op_threshs"], strict=True) if pair[0]
+        ]
         assert [(finding.name, finding.threshold) for finding in card.findings] == expected
 
 

@@ -55,7 +55,9 @@ def work(tmp_path_factory):
         patch.setattr(films, "read_radiograph", lambda path: decoded.append(path) or read(path))
         assert befund_here("train", "classifier", "films.csv", "--recipe", "recipe.toml") == 0
         assert len(decoded) == len(set(decoded)) == 81
-        assert befund_here("export", "runs/classifier", "--version", "1", "--check-on", "0.png") == 0
+        assert (
+            befund_here("export", "runs/classifier", "--version", "1", "--check-on", "0.png") == 0
+        )
         yield folder
 
 
@@ -97,8 +99,14 @@ def test_the_handler_agrees_with_torchvisions_ten_crop(work, server):
         assert finding["positive"] == (finding["probability"] >= finding["threshold"])
 
 
-def test_command_python_and_server_agree_and_a_bad_image_fails_alone(work, server, classifier, capsys):
-    files = {"a/IM1": dicom(), "b/IM1": dicom(syntax=uid.JPEGLSLossless), "c/IM1": dicom(Modality="CT")}
+def test_command_python_and_server_agree_and_a_bad_image_fails_alone(
+    work, server, classifier, capsys
+):
+    files = {
+        "a/IM1": dicom(),
+        "b/IM1": dicom(syntax=uid.JPEGLSLossless),
+        "c/IM1": dicom(Modality="CT"),
+    }
     for name, data in files.items():
         (work / "pacs" / name).parent.mkdir(parents=True)
         (work / "pacs" / name).write_bytes(data)
@@ -112,7 +120,9 @@ def test_command_python_and_server_agree_and_a_bad_image_fails_alone(work, serve
     ]
     assert rows[2]["Pneumothorax"] == ""
     assert "Modality (0008,0060) is CT" in printed.err
-    expected = pytest.approx(classifier.classify(dicom()).findings["Pneumothorax"].probability, abs=1e-6)
+    expected = pytest.approx(
+        classifier.classify(dicom()).findings["Pneumothorax"].probability, abs=1e-6
+    )
     assert float(rows[0]["Pneumothorax"]) == float(rows[1]["Pneumothorax"]) == expected
     assert server.post(dicom(), **MODEL)[1]["findings"]["Pneumothorax"]["probability"] == expected
     assert sorted(path.parent.name for path in (work / "maps").rglob("*.png")) == ["a", "b"]

@@ -58,6 +58,13 @@ def test_a_report_longer_than_the_encoder_is_read_to_its_end(server):
     assert (states["Pleural Effusion"], states["No Finding"]) == ("positive", "blank")
 
 
+def test_a_whole_report_model_names_the_deciding_sentence(work):
+    text = f"{tiny.FILLER} Erguss links. Kein Pneu."
+    evidence = Labeler(work / "bundles/hybrid-1").label(text, evidence=True).evidence
+    found = {name: text[span.start : span.end] for name, span in evidence.items()}
+    assert found == {"Pleural Effusion": "Erguss links.", "Pneumothorax": "Kein Pneu."}
+
+
 def test_no_patient_is_on_two_sides_in_any_stage(work):
     sides = {}
     for row in table((work / "hybrid/splits.csv").read_text()):

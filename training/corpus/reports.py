@@ -1,10 +1,12 @@
 """Compose whole, labelled reports from the training sentences."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from befund.labels import State
+from befund.labels import CHEXPERT, CHEXPERT_VALUES, State
+from befund.tables.writing import Cell, write_table
 from training.corpus import Passage, joined, labels_of
 
 _NORMAL_SHARE = 0.2
@@ -21,6 +23,21 @@ def compose_reports(passages: Sequence[Passage], rng: random.Random) -> Iterator
         if rng.random() < 0.5:
             body = replace(body, text=f"Klinik: {rng.choice(context).text}\nBefund: {body.text}")
         yield body
+
+
+def write_reports(
+    path: Path, reports: Iterable[Passage], id_prefix: str, with_labels: bool
+) -> None:
+    """A table as a hospital would bring it, with two reports a patient."""
+    classes = CHEXPERT.classes if with_labels else ()
+
+    def row(number: int, report: Passage) -> list[Cell]:
+        labels = labels_of(report)
+        values = (CHEXPERT_VALUES[labels[name]] for name in classes)
+        return [f"{id_prefix}{number}", f"{id_prefix}{number // 2}", report.text, *values]
+
+    schema = {"id": str, "patient": str, "text": str, **dict.fromkeys(classes, float)}
+    write_table(path, schema, (row(number, report) for number, report in enumerate(reports)))
 
 
 def _as_sentence(passage: Passage) -> Passage:

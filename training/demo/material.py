@@ -10,10 +10,10 @@ import torch
 import transformers
 
 from befund.images.phantom import draw_phantom
-from befund.labels import CHEXPERT, CHEXPERT_VALUES, State
+from befund.labels import State
 from befund.tables.writing import write_table
-from training.corpus import Passage, joined, labels_of, read_corpus
-from training.corpus.reports import compose_reports
+from training.corpus import Passage, joined, read_corpus
+from training.corpus.reports import compose_reports, write_reports
 from training.labeler.model import new_encoder
 from training.shipped.compact import compact_config
 from training.shipped.vocabulary import learn_vocabulary
@@ -22,7 +22,6 @@ _FINDING = "Pneumothorax"
 _UNLABELLED_REPORTS, _GOLD_REPORTS, _FILMS = 6000, 1000, 400
 # Few and short sentences, so that an encoder with no pretraining learns them in minutes.
 _SENTENCES, _MOST_WORDS = 400, 5
-_COLUMNS = {"id": str, "patient": str, "text": str}
 _LABELER_RECIPE = """\
 demo = true
 encoder = "encoder"
@@ -49,9 +48,9 @@ validation_fraction = 0.2
 def write_material(folder: Path, size: float) -> None:
     reports = _reports(seed=0)
     unlabelled = list(islice(reports, int(_UNLABELLED_REPORTS * size)))
-    rows = ([f"r{n}", f"r{n // 2}", report.text] for n, report in enumerate(unlabelled))
-    write_table(folder / "reports.csv", _COLUMNS, rows)
-    _write_gold(folder, islice(reports, int(_GOLD_REPORTS * size)))
+    write_reports(folder / "reports.csv", unlabelled, "r", with_labels=False)
+    gold = islice(reports, int(_GOLD_REPORTS * size))
+    write_reports(folder / "gold.csv", gold, "g", with_labels=True)
     _write_films(folder, islice(reports, int(_FILMS * size)))
     _write_encoder(folder / "encoder", [report.text for report in unlabelled])
     (folder / "labeler.toml").write_text(_LABELER_RECIPE)
@@ -79,14 +78,6 @@ def _reports(seed: int) -> Iterator[Passage]:
     rng.seed(seed)
     for report in compose_reports(others, rng):
         yield joined([report, rng.choice(about_it)], " ")
-
-
-def _write_gold(folder: Path, reports: Iterator[Passage]) -> None:
-    rows = (
-        [f"g{n}", f"g{n}", report.text, *(CHEXPERT_VALUES[s] for s in labels_of(report).values())]
-        for n, report in enumerate(reports)
-    )
-    write_table(folder / "gold.csv", _COLUMNS | dict.fromkeys(CHEXPERT.classes, float), rows)
 
 
 def _write_films(folder: Path, reports: Iterator[Passage]) -> None:

@@ -11,7 +11,9 @@ from pydantic import PositiveInt
 
 from befund.cards import LabelerCard, Reading
 from befund.labels import CHEXPERT
+from befund.neural.hints import HINT_TOKENS, RuleHints
 from befund.neural.windows import TokenIds
+from befund.reports.sentences import Sentence
 from befund.reports.spelling import fold
 from training.corpus import Passage, labels_of, read_corpus
 from training.hardware import Hardware
@@ -23,7 +25,7 @@ from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint
 from training.shipped.augmentation import Augmenter
 from training.shipped.vocabulary import CLS_ID, PAD_ID, SEP_ID, PieceSplitter, learn_vocabulary
 
-_VALIDATION_PERCENT = 4
+_VALIDATION_PERCENT = 5
 _HEAD_SIZE = 32
 
 
@@ -34,6 +36,7 @@ class CompactRecipe(Schedule):
     max_tokens: PositiveInt
     dropout: float
     piece_split_rate: float
+    hint_dropout: float
 
 
 def train_compact(recipe: CompactRecipe, hardware: Hardware, folder: Path) -> None:
@@ -43,18 +46,25 @@ def train_compact(recipe: CompactRecipe, hardware: Hardware, folder: Path) -> No
     checkpoint = _new_checkpoint(recipe, training)
     splitter = PieceSplitter(checkpoint.tokenizer, recipe.piece_split_rate)
 
+    hints = RuleHints(checkpoint.tokenizer)
+
     def tokens(passage: Passage) -> TokenIds:
         return tuple(checkpoint.tokenizer.encode(passage.text).ids)
 
-    def draw_epoch(rng: random.Random) -> list[Example]:
-        varied = [augmenter.vary(passage, rng) for passage in training]
-        return [_example(splitter.split(tokens(passage), rng), passage) for passage in varied]
+    def hinted(passage: Passage) -> TokenIds:
+        return tokens(passage) + hints.ids_for(Sentence(0, len(passage.text), passage.text))
 
-    validation = [_example(tokens(passage), passage) for passage in filter(_is_held_out, passages)]
+    def draw(passage: Passage, rng: random.Random) -> Example:
+        varied = augmenter.vary(passage, rng)
+        # Always given the hints, the model would copy them and never learn to read.
+        ids = tokens(varied) if rng.random() < recipe.hint_dropout else hinted(varied)
+        return _example(splitter.split(ids, rng), varied)
+
+    validation = [_example(hinted(passage), passage) for passage in filter(_is_held_out, passages)]
     with claimed(folder, recipe, fingerprint(passages)):
         if (folder / CHECKPOINT_FOLDER).exists():
             return
-        task = LabelerTask(checkpoint, draw_epoch, validation)
+        task = LabelerTask(checkpoint, lambda rng: [draw(p, rng) for p in training], validation)
         loss = fit(task, recipe, hardware, folder / "sentences")
         quality = {f"{len(validation)} held-out training sentences": {"loss": round(loss, 4)}}
         checkpoint.card = checkpoint.card.model_copy(update={"quality": quality})
@@ -72,11 +82,14 @@ def _example(ids: TokenIds, passage: Passage) -> Example:
 
 def _new_checkpoint(recipe: CompactRecipe, training: list[Passage]) -> LabelerCheckpoint:
     tokenizer = learn_vocabulary((passage.text for passage in training), recipe.vocabulary_size)
+    tokenizer.add_special_tokens(list(HINT_TOKENS))
     torch.manual_seed(recipe.seed)
     config = compact_config(tokenizer.get_vocab_size(), recipe.width, recipe.layers, recipe.dropout)
     card = LabelerCard(
         label_set=CHEXPERT,
-        reading=Reading(unit="sentence", max_tokens=recipe.max_tokens, pad_id=PAD_ID),
+        reading=Reading(
+            unit="sentence", max_tokens=recipe.max_tokens, pad_id=PAD_ID, rule_hints=True
+        ),
         pooling="tokens",
         trained_on=f"{len(training):,} invented German report sentences, model-written and "
         "model-labelled for befund. No real report.",

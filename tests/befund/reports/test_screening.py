@@ -1,6 +1,6 @@
 import pytest
 
-from befund.reports.screening import describes_chest, screen
+from befund.reports.screening import last_chest_statement, screen
 from befund.reports.sections import finding_sentences
 from befund.reports.status import Status
 
@@ -76,4 +76,4 @@ def test_doubtful_texts_pass(text: str) -> None:
     ],
 )
 def test_describes_chest(text: str, expected: bool) -> None:
-    assert describes_chest(finding_sentences(text)) is expected
+    assert bool(last_chest_statement(finding_sentences(text))) is expected

@@ -2,14 +2,14 @@ from pathlib import Path
 
 import pytest
 
+from befund import Labeler
 from befund.errors import BefundError
 from befund.labels import State
-from befund.reports.sections import finding_sentences
 from befund.rules import RuleLabeler
 
 
 def effusion(text: str, folder: Path) -> State:
-    return RuleLabeler(folder).label(finding_sentences(text))["Pleural Effusion"]
+    return Labeler("rules", phrases=folder).label(text).labels["Pleural Effusion"]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,15 @@
 import pickle
-import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from befund import Labeler
 from befund.labels import CHEXPERT, State
-from befund.reports.screening import screen
 from befund.reports.sections import finding_sentences
 from befund.rules import RuleLabeler
 
+WHOLE = Labeler("rules")
 LABELER = RuleLabeler()
 CLASSES = {
     "atelectasis": "Atelectasis",
@@ -30,7 +30,7 @@ SIGNS = {State.POSITIVE: "+", State.NEGATIVE: "-", State.UNCERTAIN: "?"}
 
 
 def label(text: str) -> dict[str, State]:
-    return LABELER.label(finding_sentences(text))
+    return WHOLE.label(text).labels
 
 
 def codes(text: str) -> set[str]:
@@ -163,8 +163,7 @@ def test_a_sentence_gives_its_non_blank_classes() -> None:
 
 
 def test_the_labeler_can_be_sent_to_another_process() -> None:
-    sentences = finding_sentences("Kein Erguss.")
-    assert pickle.loads(pickle.dumps(LABELER)).label(sentences) == LABELER.label(sentences)
+    assert pickle.loads(pickle.dumps(WHOLE)).label("Kein Erguss.") == WHOLE.label("Kein Erguss.")
 
 
 PIECES = "kein nicht Erguss Herz groß ZVK entfernt DD oder und bei der ob ist laut , : ; ? ( ) - /"
@@ -179,9 +178,6 @@ def test_any_order_of_words_is_labelled_the_same_in_capitals(text: str) -> None:
 @pytest.mark.parametrize(
     "unit", ["kein Erguss ", "Herz, ", "kein Pneu oder ", "Befund: ", "a.", "x", " ", "-\n", "1. "]
 )
-def test_long_texts_take_linear_time(unit: str) -> None:
-    text = unit * (100_000 // len(unit)) + "Erguss"
-    start = time.process_time()
-    screen(text)
-    label(text)
-    assert time.process_time() - start < 10
+def test_the_longest_texts_are_read_to_their_end(unit: str) -> None:
+    text = unit * (99_900 // len(unit)) + "\n\nBefund: Fraktur."
+    assert label(text)["Fracture"] is State.POSITIVE

@@ -1,0 +1,52 @@
+"""What holds among a report's labels, whichever labeler gave them."""
+
+from befund.labels import LabelSet, State, strongest
+from befund.reports.report import Report
+from befund.reports.screening import last_chest_statement
+from befund.reports.status import Status
+from befund.results import Evidence, LabelledReport
+
+
+def unlabelled(label_set: LabelSet, status: Status) -> LabelledReport:
+    return LabelledReport(dict.fromkeys(label_set.classes, State.BLANK), status)
+
+
+def without_false_reassurance(
+    result: LabelledReport, report: Report, label_set: LabelSet
+) -> LabelledReport:
+    """The normal class needs a statement about the chest, and no finding that rules it out."""
+    normal = label_set.normal_class
+    mentioned = any(s is not State.BLANK for name, s in result.labels.items() if name != normal)
+    if not mentioned and not last_chest_statement(report.findings):
+        return unlabelled(label_set, Status.NO_STATEMENT)
+    if (
+        normal
+        and result.labels[normal] is State.POSITIVE
+        and label_set.rules_out_normal(result.labels)
+    ):
+        result.labels[normal] = State.BLANK
+        result.evidence.pop(normal, None)
+        if result.probabilities:
+            result.probabilities[normal] = {State.BLANK: 1.0, State.POSITIVE: 0.0}
+    return result
+
+
+def add_evidence_of_normal(result: LabelledReport, report: Report, label_set: LabelSet) -> None:
+    """Every sentence has a part in it. The last about the chest is the nearest to a verdict."""
+    normal = label_set.normal_class
+    if normal and result.labels[normal] is State.POSITIVE and report.findings:
+        verdict = last_chest_statement(report.findings) or report.findings[-1]
+        result.evidence[normal] = Evidence(verdict.start, verdict.end)
+
+
+def pass_up_to_parents(result: LabelledReport, label_set: LabelSet) -> None:
+    """A denial does not pass: no pneumonia does not mean no opacity."""
+    for child, parents in label_set.parents.items():
+        state = result.labels[child]
+        for parent in parents if state in (State.POSITIVE, State.UNCERTAIN) else ():
+            if strongest([result.labels[parent], state]) is not result.labels[parent]:
+                result.labels[parent] = state
+                if child in result.probabilities:
+                    result.probabilities[parent] = result.probabilities[child]
+                if child in result.evidence:
+                    result.evidence[parent] = result.evidence[child]

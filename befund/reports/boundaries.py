@@ -89,8 +89,12 @@ def _break_ends_sentence(tokens: list[Token], index: int, wrapping: Wrapping) ->
     is_open = is_inflected_adjective(previous) or is_function_word(previous)
     if wrapped or (overflows and _has_just_begun(tokens, index - 1)):
         return token.mark == ":" and token.word not in CUES["answers"] and not is_open
-    if token.word in _STARTERS or _is_label(tokens, index):
+    if _is_label(tokens, index):
         return not (overflows and is_open)
+    if token.word in _STARTERS:
+        # A denial that ends its sentence, or an abbreviation before the break, opens nothing new.
+        goes_on = is_open or (wrapping.in_prose and bool(token.mark or previous.mark))
+        return not (overflows and goes_on)
     return not (overflows or is_open)
 
 

@@ -18,6 +18,9 @@ class Section(StrEnum):
     RECOMMENDATION = "recommendation"
 
 
+CONTEXT = (Section.HISTORY, Section.EARLIER_REPORT, Section.RECOMMENDATION)
+
+
 class Heading(NamedTuple):
     section: Section
     stop: int  # the index of the first token after it

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from befund.reports.headings import Section
+from befund.reports.headings import CONTEXT, Section
 from befund.reports.sentences import Break, Sentence, split_passages
-
-_CONTEXT = (Section.HISTORY, Section.EARLIER_REPORT, Section.RECOMMENDATION)
 
 
 @dataclass(slots=True)
@@ -25,9 +23,9 @@ def finding_sentences(text: str) -> list[Sentence]:
     kept: list[Sentence] = []
     for index, block in enumerate(blocks):
         precedes_findings = bool(findings) and index < findings[-1]
-        if precedes_findings and block.section in (*_CONTEXT, Section.DIAGNOSIS):
+        if precedes_findings and block.section in (*CONTEXT, Section.DIAGNOSIS):
             continue
-        if block.section in _CONTEXT:
+        if block.section in CONTEXT:
             following = blocks[index + 1] if index + 1 < len(blocks) else None
             kept += block.sentences[_context_length(block, following, bool(kept)) :]
         else:
@@ -48,7 +46,7 @@ def _split_blocks(text: str) -> list[_Block]:
 
 def _context_length(block: _Block, following: _Block | None, follows_findings: bool) -> int:
     """How many sentences belong to a heading that no findings heading closes."""
-    if following and following.section in _CONTEXT and not follows_findings:
+    if following and following.section in CONTEXT and not follows_findings:
         return _line_length(block)
     if following is None and follows_findings and block.section is Section.RECOMMENDATION:
         return _line_length(block)

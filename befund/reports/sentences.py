@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from befund.reports.boundaries import is_list_marker, starts_sentence
-from befund.reports.headings import Heading, Section, find_headings
+from befund.reports.headings import CONTEXT, Heading, Section, find_headings
 from befund.reports.spelling import fold
 from befund.reports.tokens import Token, tokenize
 from befund.reports.wrapping import Wrapping, find_wrapping
@@ -49,16 +49,22 @@ def split_passages(text: str) -> Iterator[Passage]:
     tokens = tokenize(text)
     wrapping = find_wrapping(tokens)
     headings = find_headings(tokens, wrapping)
+    assumed = wrapping
     index = 0
     while index < len(tokens):
         before = _break_before(tokens, index, wrapping)
+        if before is not Break.NONE:
+            assumed = wrapping
         while index < len(tokens) - 1 and is_list_marker(tokens, index):
             index += 1
         if heading := headings.get(index):
             yield Passage(heading.section, before)
             index = heading.stop
+            # The longest line always looks wrapped. A history must not swallow the finding below.
+            is_doubtful = heading.section in CONTEXT and not wrapping.certain
+            assumed = Wrapping(frozenset(), certain=False) if is_doubtful else wrapping
             continue
-        stop = _sentence_stop(tokens, index, headings, wrapping)
+        stop = _sentence_stop(tokens, index, headings, assumed)
         if sentence := _sentence(text, tokens[index].start, tokens[stop - 1].end):
             yield Passage(sentence, before)
         index = stop

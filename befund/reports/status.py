@@ -20,7 +20,7 @@ class Status(StrEnum):
 CAUSES = {
     Status.EMPTY: "The report is empty.",
     Status.TOO_LONG: f"The report is longer than {MAX_REPORT_CHARACTERS:,} characters.",
-    Status.UNREADABLE: "The report holds binary data or wrongly decoded characters.",
+    Status.UNREADABLE: "The report holds binary data, RTF or wrongly decoded characters.",
     Status.NOT_GERMAN: "The report is not in German.",
     Status.NOT_CHEST: "The report describes another part of the body.",
     Status.NO_STATEMENT: "The text states nothing about a chest examination.",
@@ -30,6 +30,7 @@ CAUSES = {
 # Control characters, the replacement character, and umlauts decoded with the wrong code page.
 _GARBLED = re.compile(
     "[\x00-\x08\x0e-\x19\x1b\ufffd\ud800-\udfff]|Ã[¤¶¼Ÿ„–œ]|[a-z][„”Šš§][a-zá]|[a-z]Ÿ"
+    r"|\{\\rtf"
     # Unicode normalisation takes quadratic time on a run of combining marks.
     "|[^\x00-\u02ff\u2000-\u20cf\u2100-\u2bff]{200}"
 )

@@ -12,6 +12,7 @@ _DIGRAPHS = ("ae", "oe", "ue", "ss")
 class Wrapping(NamedTuple):
     overflows: frozenset[int]  # tokens that begin a line and would not have fitted the one before
     certain: bool  # whether there are too many of them for chance
+    in_prose: bool = False  # whether the author ends sentences with full stops
 
 
 def find_wrapping(tokens: list[Token]) -> Wrapping:
@@ -29,8 +30,13 @@ def find_wrapping(tokens: list[Token]) -> Wrapping:
     }
     unpunctuated = {start for start in starts[1:] if not tokens[start - 1].mark}
     if _is_prose(tokens):
-        within_sentences = {s for s in overflows if not _ends_with_stop(tokens, s - 1)}
-        return Wrapping(frozenset(overflows), certain=len(within_sentences) >= 2)
+        within_sentences = {
+            s for s in overflows if not _ends_with_stop(tokens, s - 1) and tokens[s].mark != ":"
+        }
+        return Wrapping(frozenset(overflows), len(within_sentences) >= 2, in_prose=True)
+    # In a form, each statement opens with its label, so a line with none may go on from the last.
+    if 2 * sum(":" in line for line in lines) > len(lines):
+        return Wrapping(frozenset(overflows), certain=False)
     # With no full stops, one short line shows that the author writes one statement a line.
     return Wrapping(frozenset(overflows if unpunctuated <= overflows else ()), certain=False)
 

@@ -63,9 +63,7 @@ def read_reports(path: Path, choice: ColumnChoice, is_table: bool = False) -> Re
     header = table.header or ()
     text_columns = choice.text_columns(header) if header else []
     if not text_columns:
-        wanted = (
-            " or ".join(map(repr, choice.text)) or "the report text, such as 'text' or 'Befund'"
-        )
+        wanted = " or ".join(map(repr, choice.text)) or "'text', 'Befund' or the like"
         raise BefundError(f"No column is headed {wanted}. Name the column with --text-column.")
     id_column = choice.id_column(header)
     rows = (

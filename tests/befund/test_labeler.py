@@ -40,6 +40,7 @@ def test_reads_each_state(labeler):
         ("a" * (MAX_REPORT_CHARACTERS + 1), Status.TOO_LONG),
         ("Herz vergrÃ¶ÃŸert", Status.UNREADABLE),
         ("Herz vergr\ufffdert", Status.UNREADABLE),
+        (r"{\rtf1 Herz vergr\'f6\'dfert}", Status.UNREADABLE),
         ("Befund folgt.", Status.NO_STATEMENT),
         ("Pneumothorax?", Status.NO_STATEMENT),
         ("The lungs are clear and there is no pleural effusion.", Status.NOT_GERMAN),
@@ -100,6 +101,15 @@ def test_a_damaged_bundle_is_refused(tmp_path, name, content, message):
     (bundle / name).write_text(content)
     with pytest.raises(BefundError, match=message):
         Labeler(bundle)
+
+
+@pytest.mark.parametrize("line_break", ["<br>", "<br />", '</p><p class="a">', "\\.br\\", "\\r\\n"])
+def test_markup_from_an_export_is_not_read_as_words(labeler, line_break):
+    text = REPORT.replace("\n", line_break).replace("ö", "&ouml;").replace("Kein", "<b>Kein</b>")
+    result = labeler.label(text + "\0\0", evidence=True)
+    assert result.labels == labeler.label(REPORT).labels
+    span = result.evidence["Cardiomegaly"]
+    assert text[span.start : span.end] == "Herz vergr&ouml;ßert."
 
 
 def test_evidence_points_into_the_text_as_given(labeler):

@@ -53,6 +53,12 @@ def test_findings_are_never_lost(text: str, expected: list[str]) -> None:
     assert folded(text) == expected
 
 
+@pytest.mark.parametrize("above", ["", "Klinik: Dyspnoe seit der Anlage am Vormittag\n"])
+def test_a_history_on_the_longest_line_does_not_swallow_the_next(above: str) -> None:
+    text = f"{above}Fragestellung: Komplikation nach der Punktion\nSchmaler Pneu. Kein Erguss."
+    assert folded(text) == ["schmaler pneu", "kein erguss"]
+
+
 SENTENCES = [
     "Keine höhergr. pulmonalvenöse Stauung.",
     "Das Herz ist mäßig vergrößert.",

@@ -67,6 +67,23 @@ def test_the_longest_line_of_a_list_is_no_wrap() -> None:
     assert len(folded(text)) == 4
 
 
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        (
+            "Cor schlank. Hili gefäßtypisch, Infiltrate\nkeine.",
+            "hili gefaesstypisch, infiltrate keine",
+        ),
+        (
+            "Herz: normal\nErguss: nein\nLunge: basal links dichter, Verdacht\nauf Infiltrat",
+            "lunge: basal links dichter, verdacht auf infiltrat",
+        ),
+    ],
+)
+def test_a_single_wrap_in_prose_or_in_a_form_is_undone(text: str, last: str) -> None:
+    assert split_sentences(text)[-1].folded == last
+
+
 def test_offsets_point_into_the_original() -> None:
     text = "Befund:\r\n- Herz vergro\u0308ßert.  Kein\u00a0Erguß"
     spans = [text[sentence.start : sentence.end] for sentence in split_sentences(text)]

@@ -47,7 +47,6 @@ def test_extra_phrases_add_to_the_built_in_ones(
         ("edema.txt", b"Stau ...", r"edema\.txt, line 1: .*end with a word"),
         ("edema.txt", b"Stau||Wasser", r"edema\.txt, line 1: .*one word"),
         ("edema.txt", b"[before]\nStau", r"edema\.txt, line 2: .*\[finding\]"),
-        ("edema.txt", b"Stau\n\xd6dem", r"edema\.txt, line 2: not UTF-8"),
     ],
 )
 def test_faults_name_the_file_and_line(

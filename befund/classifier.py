@@ -28,6 +28,7 @@ class Classifier:
         self._graph = Graph(Path(model) / GRAPH_FILE, placement)
         self.name, self.version, self.device = manifest.name, manifest.version, self._graph.device
         self.findings = tuple(finding.name for finding in self._card.findings)
+        self.thresholds = {finding.name: finding.threshold for finding in self._card.findings}
         self.is_demo = self._card.demo
 
     def classify(self, image: str | Path | bytes, *, heatmap: bool = False) -> ScoredImage:

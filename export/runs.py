@@ -1,6 +1,7 @@
 """Export a training run, whichever kind of model it holds."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from befund.errors import BefundError
 from befund.images.folders import find_images
 from befund.images.grey import Film
 from befund.images.reading import read_radiograph
+from befund.images.status import ImageError
 from befund.reports.status import Status, check_text
 from befund.tables.columns import ColumnChoice
 from befund.tables.reports import errors_naming, read_reports
@@ -66,6 +68,12 @@ def _reports_in(path: Path, choice: ColumnChoice) -> list[str]:
 
 
 def _films_in(path: Path) -> list[Film]:
-    images = find_images([path])[:_MOST_FILMS_TO_CHECK]
-    with errors_naming(path):
-        return [read_radiograph(image) for image in images]
+    films: list[Film] = []
+    for image in find_images([path]):
+        with suppress(ImageError):
+            films.append(read_radiograph(image))
+        if len(films) == _MOST_FILMS_TO_CHECK:
+            break
+    if not films:
+        raise BefundError(f"{path} holds no image that could be scored.")
+    return films

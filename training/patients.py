@@ -11,7 +11,7 @@ NO_PATIENT_COLUMN = "none"
 
 
 def find_patient_column(
-    header: Sequence[str], used_columns: Collection[int], choice: ColumnChoice
+    header: Sequence[str], used_columns: Collection[int | None], choice: ColumnChoice
 ) -> int | None:
     """None if the table has no patient ids. An unknown column might hold them, so ask then."""
     if choice.patient == NO_PATIENT_COLUMN:

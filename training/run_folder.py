@@ -16,6 +16,7 @@ from befund.files import staged
 CHECKPOINT_FOLDER = "checkpoint"
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "model.safetensors"
+_LOCK_FILE = ".lock"
 _RUN_FILE = "run.json"
 
 
@@ -45,7 +46,7 @@ def claimed(folder: Path, recipe: Record, data_fingerprint: str) -> Iterator[Non
                 f"{folder} holds a run with other {', '.join(changed)}. Repeat that run's command "
                 "to resume it, or choose a new folder with --output."
             )
-    elif folder.exists() and any(folder.iterdir()):
+    elif folder.exists() and any(path.name != _LOCK_FILE for path in folder.iterdir()):
         raise BefundError(f"{folder} is not empty. Choose a new folder with --output.")
     else:
         # Weights can memorise what they were trained on.
@@ -53,10 +54,16 @@ def claimed(folder: Path, recipe: Record, data_fingerprint: str) -> Iterator[Non
         with staged(folder / _RUN_FILE) as draft:
             draft.write_text(json.dumps(settings, indent=2) + "\n")
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        lock = FileLock(folder / _LOCK_FILE).acquire(timeout=0)
     except Timeout:
         raise BefundError(f"Another process is training in {folder}.") from None
     with lock:
         for leftover in list(folder.rglob(".partial-*")):
             shutil.rmtree(leftover, ignore_errors=True)
         yield
+
+
+def release(folder: Path, *own_files: str) -> None:
+    """Give up a claim, so that the folder can take another run."""
+    for name in (*own_files, _RUN_FILE):
+        (folder / name).unlink(missing_ok=True)

@@ -33,6 +33,9 @@ def classify(
     paths = [path for path in find_images(images) if not path.name.endswith(_HEATMAP_ENDING)]
     classifier = Classifier(model, device=device)
     messages.print(f"Scoring with {classifier.name} {classifier.version} on {classifier.device}.")
+    for name, threshold in classifier.thresholds.items():
+        if threshold is not None:
+            messages.print(f"  {name} counts as positive from {threshold:.6f}.")
     errors: Counter[str] = Counter()
     schema = {"id": str, **dict.fromkeys(classifier.findings, float), "status": str}
 

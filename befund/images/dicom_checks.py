@@ -10,13 +10,15 @@ _RADIOGRAPHY = ("CR", "DX", "RG")
 _OTHER_MODALITIES = ("CT", "MR", "US", "MG", "NM", "PT", "XA", "RF", "OT", "SR", "PR", "KO")
 # PS3.3 C.8.1.1: LLD and RLD are frontal films of a patient lying on one side.
 _LATERAL = re.compile(
-    r"\b(ll|rl|lat|lateral|seitl|seitlich|seitbild|[lr][alp]o|oblique|schr[aä]e?g)\b"
+    r"\b(ll|rl|lateral\w*|seitl\w*|seitbild|seitaufnahme)\b|(\b[lr]?|thorax)lat\b"
 )
-_FRONTAL = re.compile(r"\b(p\W?a|a\W?p|frontal|decubitus|dekubitus|[lr]ld)\b")
-_OTHER_BODY_PARTS = re.compile(
-    "ABDOMEN|ANKLE|ARM|BREAST|CALCANEUS|[CLS]SPINE|ELBOW|EXTREMITY|FEMUR|FINGER|FOOT|HAND|HEAD|HIP|"
-    "HUMERUS|JAW|KNEE|LEG|NECK|PELVIS|SHOULDER|SKULL|THUMB|TOE|WRIST|BECKEN|FUSS|HUEFTE|KNIE|"
-    "[HL]WS|SCHAEDEL|SCHULTER"
+_OBLIQUE = re.compile(r"\b([lr][alp]o|oblique|schr[aä]e?g\w*|axial|tangential)\b")
+_FRONTAL = re.compile(
+    r"\b(p\W?a|a\W?p|frontal|de[ck]ubitus|[lr]ld|antero.?posterior|postero.?anterior)\b"
+)
+_CHEST_OR_UNKNOWN = re.compile(
+    r"chest|thorax|lung|pulmo|heart|herz|mediastin|\brib|rippe|brustkorb|trunk|torso|wholebody"
+    r"|^(tx|thx|cxr|thor|port\w*|unknown|unbekannt|other|default|)$"
 )
 
 
@@ -39,8 +41,12 @@ def check_tags(dataset: Dataset) -> None:
         raise ImageError(
             ImageStatus.MULTI_FRAME, "Number of Frames (0028,0008) is over 1. Export one image."
         )
-    if _OTHER_BODY_PARTS.fullmatch(str(dataset.get("BodyPartExamined", "")).upper()):
-        raise ImageError(ImageStatus.NOT_CHEST, "Body Part Examined (0018,0015) is not the chest.")
+    parts = (_words(dataset, "BodyPartExamined"), _words(dataset, "AnatomicRegionSequence"))
+    if not all(map(_CHEST_OR_UNKNOWN.search, parts)):
+        raise ImageError(
+            ImageStatus.NOT_CHEST,
+            "Body Part Examined (0018,0015) or Anatomic Region (0008,2218) is not the chest.",
+        )
     if tag := _tag_showing_lateral(dataset):
         raise ImageError(
             ImageStatus.NOT_FRONTAL, f"{tag} says lateral or oblique. Only PA and AP are scored."
@@ -49,19 +55,21 @@ def check_tags(dataset: Dataset) -> None:
 
 
 def _tag_showing_lateral(dataset: Dataset) -> str | None:
-    """The first tag that names a view decides, since a description may cover the whole study."""
-    codes = dataset.get("ViewCodeSequence") or [Dataset()]
-    row_direction = "".join(dataset.get("PatientOrientation") or "")[:1]
-    views = {
-        "View Position (0018,5101)": dataset.get("ViewPosition"),
-        "View Code Sequence (0054,0220)": codes[0].get("CodeMeaning"),
-        "Patient Orientation (0020,0020)": "lateral" if row_direction in ("A", "P") else "",
-        "Series Description (0008,103E)": dataset.get("SeriesDescription"),
-    }
-    for tag, value in views.items():
-        view = str(value or "").lower().replace("_", " ")
-        if _FRONTAL.search(view) or re.search("antero.?posterior|postero.?anterior", view):
-            return None
-        if _LATERAL.search(view):
-            return tag
+    if "".join(dataset.get("PatientOrientation") or "")[:1] in ("A", "P"):
+        return "PatientOrientation"
+    # A description may cover the whole study, so it counts only where the image names no view.
+    for tags in (("ViewPosition", "ViewCodeSequence"), ("SeriesDescription",), ("ProtocolName",)):
+        views = {tag: _words(dataset, tag) for tag in tags}
+        for tag, view in views.items():
+            if _OBLIQUE.search(view) or (_LATERAL.search(view) and not _FRONTAL.search(view)):
+                return tag
+        if any(map(_FRONTAL.search, views.values())):
+            break
     return None
+
+
+def _words(dataset: Dataset, keyword: str) -> str:
+    value = dataset.get(keyword)
+    if value and keyword.endswith("Sequence"):
+        value = value[0].get("CodeMeaning")
+    return str(value or "").lower().replace("_", " ").strip()

@@ -41,16 +41,18 @@ def display(stored: Samples, dataset: Dataset) -> Film:
 
 
 def apply_modality_lut(stored: Samples, dataset: Dataset) -> Values:
-    if tables := dataset.get("ModalityLUTSequence"):
-        return _look_up(stored.astype(np.float64), tables[0], dataset)
-    slope = float(dataset.get("RescaleSlope") or 1)
-    return stored.astype(np.float64) * slope + float(dataset.get("RescaleIntercept") or 0)
+    if table := _first_table(dataset, "ModalityLUTSequence"):
+        return _look_up(stored.astype(np.float64), table, stored.dtype.kind == "i")
+    slope = _first(dataset.get("RescaleSlope")) or 1
+    return stored.astype(np.float64) * slope + (_first(dataset.get("RescaleIntercept")) or 0)
 
 
 def apply_voi(values: Values, dataset: Dataset) -> Values | None:
     """Grey from 0 to 1 by the first VOI LUT or window (C.11.2.1.2), or None without either."""
-    if tables := dataset.get("VOILUTSequence"):
-        return _look_up(values, tables[0], dataset) / float(2 ** tables[0].LUTDescriptor[2] - 1)
+    if table := _first_table(dataset, "VOILUTSequence"):
+        grey = _look_up(values, table, is_signed=bool(values.min() < 0))
+        # By the entries, since the descriptor's bit depth is often wrong.
+        return grey / white_level(grey.astype(np.int64))
     centre, width = _first(dataset.get("WindowCenter")), _first(dataset.get("WindowWidth"))
     if centre is None or width is None or width <= 0:
         return None
@@ -64,22 +66,29 @@ def apply_voi(values: Values, dataset: Dataset) -> Values | None:
 
 
 def _scale_by_range(values: Values, shown: Samples, dataset: Dataset) -> Values:
-    lowest = int(shown.min())
-    top = white_level(np.array([-lowest - 1, shown.max()]))
-    possible = np.arange(-top - 1 if lowest < 0 else 0, top + 1)
+    bits, is_signed = dataset.get("BitsStored", 16), shown.dtype.kind == "i"
+    if bits == 16:
+        # Often only the size of the container.
+        is_signed = bool(shown.min() < 0)
+        bits = white_level(np.array([-1 - int(shown.min()), shown.max()])).bit_length() + is_signed
+    possible = np.arange(2**bits) - (2 ** (bits - 1) if is_signed else 0)
     ends = apply_modality_lut(possible, dataset)
     return np.clip((values - float(ends.min())) / (float(np.ptp(ends)) or 1), 0, 1)
 
 
-def _look_up(values: Values, table: Dataset, dataset: Dataset) -> Values:
+def _first_table(dataset: Dataset, keyword: str) -> Dataset | None:
+    return next((table for table in dataset.get(keyword) or () if "LUTData" in table), None)
+
+
+def _look_up(values: Values, table: Dataset, is_signed: bool) -> Values:
     """Values outside the table take its first or last entry (C.11.1.1)."""
     count, first, _ = table.LUTDescriptor
     count = count % 2**16 or 2**16
-    if dataset.get("PixelRepresentation"):
+    if is_signed:
         first = _signed(first)
     entries = table.LUTData
     if isinstance(entries, bytes):
-        order = ">" if dataset.original_encoding[1] is False else "<"
+        order = ">" if table.original_encoding[1] is False else "<"
         entries = np.frombuffer(entries, f"{order}u2" if len(entries) >= 2 * count else "u1")
     indices = np.clip(np.rint(values) - first, 0, count - 1).astype(np.intp)
     looked_up: Values = np.asarray(entries, dtype=np.float64)[indices]
@@ -105,33 +114,39 @@ def _padding(stored: Samples, dataset: Dataset) -> Mask | None:
 
 
 def _shutters(dataset: Dataset) -> Mask | None:
-    """What any display shutter covers. Its coordinates count from 1 (C.7.6.11)."""
+    """What any display shutter covers (C.7.6.11). One with no opening was never filled in."""
     shapes = dataset.get("ShutterShape") or []
     covered = None
-    for shape in [shapes] if isinstance(shapes, str) else shapes:
-        opening = Image.new("1", (dataset.Columns + 1, dataset.Rows + 1))
-        draw = ImageDraw.Draw(opening)
-        if shape == "RECTANGULAR":
-            edges = ("LeftVertical", "UpperHorizontal", "RightVertical", "LowerHorizontal")
-            draw.rectangle([int(dataset[f"Shutter{edge}Edge"].value) for edge in edges], fill=1)
-        elif shape == "CIRCULAR":
-            row, column = map(int, dataset.CenterOfCircularShutter)
-            radius = min(int(dataset.RadiusOfCircularShutter), 2**16)
-            draw.circle((column, row), radius, fill=1)
-        elif shape == "POLYGONAL":
-            points = list(map(int, dataset.VerticesOfThePolygonalShutter))
-            draw.polygon(list(zip(points[1::2], points[::2], strict=True)), fill=1)
-        else:
-            continue
-        outside = ~np.asarray(opening)[1:, 1:]
-        covered = outside if covered is None else covered | outside
+    for shape in set([shapes] if isinstance(shapes, str) else shapes):
+        opening = _opening(shape, dataset)
+        if opening.any():
+            covered = ~opening if covered is None else covered | ~opening
     return covered
 
 
+def _opening(shape: str, dataset: Dataset) -> Mask:
+    # The coordinates count from 1.
+    opening = Image.new("1", (dataset.Columns + 1, dataset.Rows + 1))
+    draw = ImageDraw.Draw(opening)
+    if shape == "RECTANGULAR":
+        edges = ("LeftVertical", "UpperHorizontal", "RightVertical", "LowerHorizontal")
+        left, top, right, bottom = (int(dataset.get(f"Shutter{edge}Edge") or 0) for edge in edges)
+        if left <= right and top <= bottom:
+            draw.rectangle([left, top, right, bottom], fill=1)
+    elif shape == "CIRCULAR" and (centre := dataset.get("CenterOfCircularShutter")):
+        radius = min(int(dataset.get("RadiusOfCircularShutter") or 0), 2**16)
+        draw.circle((int(centre[1]), int(centre[0])), radius, fill=1)
+    elif shape == "POLYGONAL" and (vertices := dataset.get("VerticesOfThePolygonalShutter")):
+        points = list(map(int, vertices))
+        draw.polygon(list(zip(points[1::2], points[::2], strict=True)), fill=1)
+    return np.asarray(opening)[1:, 1:]
+
+
 def _first(value: Any) -> float | None:
-    if isinstance(value, Sequence):
+    if isinstance(value, Sequence) and not isinstance(value, str):
         value = value[0] if value else None
-    return None if value is None else float(value)
+    # Software in a German locale sometimes writes a decimal comma.
+    return None if value in (None, "") else float(str(value).replace(",", "."))
 
 
 def _signed(word: int) -> int:

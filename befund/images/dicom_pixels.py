@@ -24,10 +24,13 @@ def stored_values(dataset: Dataset) -> Samples:
     samples = _decode(dataset, dataset.file_meta.TransferSyntaxUID)
     if samples.ndim == 3:
         return luminance(samples)
-    # Drop what lies above the high bit, and carry the sign of signed values (PS3.5 8.1.1).
+    # Keep the stored bits alone, and carry the sign of signed values (PS3.5 8.1.1).
+    is_compressed = dataset.file_meta.TransferSyntaxUID.is_compressed
+    high_bit = dataset.BitsStored - 1
+    if not is_compressed:
+        high_bit = max(high_bit, dataset.get("HighBit") or 0)
     words = samples.astype(np.int16 if dataset.PixelRepresentation else np.uint16)
-    unused = 16 - dataset.BitsStored
-    stored: Samples = (words << unused) >> unused if unused else words
+    stored: Samples = (words << (15 - high_bit)) >> (16 - dataset.BitsStored)
     return stored
 
 
@@ -36,10 +39,15 @@ def _decode(dataset: Dataset, syntax: uid.UID) -> Samples:
         expected = pixels.utils.get_expected_length(dataset)
         if len(dataset.PixelData) < expected:
             raise cut_off("pixel data")
-        if len(dataset.PixelData) >= 2 * expected:
-            raise ImageError(ImageStatus.MULTI_FRAME, "The pixel data holds more than one image.")
+        # Some writers pad, but a whole row too many shears the image or hides a frame.
+        if len(dataset.PixelData) >= expected + dataset.Columns:
+            raise ImageError(
+                ImageStatus.UNREADABLE, "The pixel data is longer than Rows and Columns allow."
+            )
+    elif len(encaps.parse_basic_offsets(dataset.PixelData)) > 1:
+        raise ImageError(ImageStatus.MULTI_FRAME, "The pixel data holds more than one image.")
     if syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
-        return pixels.utils.pixel_array(dataset, index=0)
+        return pixels.utils.pixel_array(dataset, index=0, correct_unused_bits=False)
     frame = encaps.get_frame(dataset.PixelData, 0, number_of_frames=1)
     if syntax in uid.JPEG2000TransferSyntaxes:
         _check_stream_size(dataset, *_jpeg_2000_size(frame))
@@ -58,7 +66,7 @@ def _decode(dataset: Dataset, syntax: uid.UID) -> Samples:
 def _jpeg_2000_size(frame: bytes) -> tuple[int, int]:
     """From the SIZ segment (ITU-T T.800, A.5.1)."""
     start = frame.find(_JPEG_2000_START)
-    if start < 0 or b"\xff\xd9" not in frame[-16:]:
+    if start < 0 or b"\xff\xd9" not in frame.rstrip(b"\0")[-16:]:
         raise cut_off("JPEG 2000 data")
     right, bottom, left, top = struct.unpack_from(">IIII", frame, start + 8)
     (components,) = struct.unpack_from(">H", frame, start + 40)

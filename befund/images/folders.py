@@ -24,7 +24,7 @@ def find_images(sources: Sequence[Path]) -> list[Path]:
 def _images_below(folder: Path) -> Iterator[Path]:
     """A patient CD also holds an index and a viewer. A damaged image stays in, to get its row."""
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name.upper() == "DICOMDIR":
+        if path.name.startswith(".") or path.name.upper() in ("DICOMDIR", "README", "LICENSE"):
             continue
         if path.is_dir():
             # A link to a folder above would repeat it without end.

@@ -16,6 +16,10 @@ _CAPTION_HEIGHT = 28
 _PANELS_PER_ROW = 4
 _GLOW = np.array([1.0, 0.3, 0.0], dtype=np.float32)
 _MOST_OPACITY = 0.6
+# Pillow's own font has no umlauts.
+_DIGRAPHS = str.maketrans(
+    {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss"}
+)
 
 
 def merge_maps(maps: Film, shape: tuple[int, ...], settings: Preprocessing) -> Film:
@@ -48,7 +52,7 @@ def draw_heatmaps(
         left, top = index % across * columns, index // across * height
         pixels = np.rint(255 * panel.clip(0, 1)).astype(np.uint8)
         sheet.paste(Image.fromarray(pixels), (left, top + _CAPTION_HEIGHT))
-        ImageDraw.Draw(sheet).text((left + 6, top + 3), caption, font=font)
+        ImageDraw.Draw(sheet).text((left + 6, top + 3), caption.translate(_DIGRAPHS), font=font)
     png = io.BytesIO()
     sheet.save(png, "PNG", compress_level=3)
     return png.getvalue()

@@ -1,6 +1,7 @@
 """Decode PNG and JPEG files. Pillow alone would cut 16-bit colour to 8 bits."""
 
 import struct
+from contextlib import suppress
 
 import imagecodecs
 import numpy as np
@@ -31,7 +32,9 @@ def read_jpeg(data: bytes) -> Film:
     if samples.shape[2:] == (4,):
         raise ImageError(ImageStatus.UNSUPPORTED, "The JPEG file is CMYK. Save it as grey or RGB.")
     exif = Image.Exif()
-    exif.load(header.exif)
+    # Viewers show a file with broken EXIF as it is stored.
+    with suppress(SyntaxError, struct.error):
+        exif.load(header.exif)
     mirror, turns = _UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1), (0, 0))
     return _as_film(np.rot90(samples[:, ::-1] if mirror else samples, turns))
 

@@ -3,6 +3,8 @@
 import warnings
 from pathlib import Path
 
+import numpy as np
+
 from befund.images.dicom import read_dicom
 from befund.images.grey import Film
 from befund.images.raster import read_jpeg, read_png
@@ -10,6 +12,8 @@ from befund.images.status import MAX_IMAGE_BYTES, ImageError, ImageStatus
 
 _READERS = {"PNG": read_png, "JPEG": read_jpeg, "DICOM": read_dicom}
 SIGNATURE_BYTES = 132
+# An infant on a large plate fills about a tenth of it.
+_MOST_OF_ONE_GREY = 0.97
 
 # Their warnings quote tags, which can name the patient.
 warnings.filterwarnings("ignore", module=r"pydicom\.|PIL\.")
@@ -44,9 +48,10 @@ def read_radiograph(source: bytes | Path) -> Film:
         # Decoders raise all kinds on a damaged file, and their messages can quote its tags.
         cause = f"The {kind} file is damaged or cut off ({type(error).__name__})."
         raise ImageError(ImageStatus.UNREADABLE, cause) from None
-    # Written so that NaN fails.
-    if not film.max() > film.min():
-        raise ImageError(ImageStatus.CONSTANT, "Every pixel shows the same grey.")
+    if not np.isfinite(sample := film[::4, ::4]).all():
+        raise ImageError(ImageStatus.UNREADABLE, "The window or rescale values are not numbers.")
+    if (sample == np.median(sample)).mean() > _MOST_OF_ONE_GREY:
+        raise ImageError(ImageStatus.CONSTANT, "Nearly every pixel shows the same grey.")
     return film
 
 

@@ -23,6 +23,7 @@ def write_table(path: Path | None, schema: Schema, rows: Rows, *, is_demo: bool 
     """The suffix picks the format; with no path, CSV goes to standard output."""
     if is_demo:
         schema, rows = {**schema, "notice": str}, ([*row, DEMO_NOTICE] for row in rows)
+    rows = (list(map(_encodable, row)) for row in rows)
     if path is None:
         _write_csv(sys.stdout, schema, rows)
         return
@@ -33,8 +34,13 @@ def write_table(path: Path | None, schema: Schema, rows: Rows, *, is_demo: bool 
         if suffix == ".parquet":
             _write_parquet(draft, schema, rows)
         else:
-            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            with draft.open("w", encoding="utf-8", newline="") as file:
                 (_write_csv if suffix == ".csv" else _write_jsonl)(file, schema, rows)
+
+
+def _encodable(cell: Cell) -> Cell:
+    """A file name need not be valid Unicode."""
+    return cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
 
 
 def _write_csv(file: TextIO, schema: Schema, rows: Rows) -> None:

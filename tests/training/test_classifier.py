@@ -188,6 +188,17 @@ def test_a_given_split_may_not_share_a_patient(tmp_path):
         load(tmp_path, "image,patient,Pneumothorax,split\na,07,1,train\nb,7,0,test\n")
 
 
+def test_an_id_that_repeats_might_be_the_patient(tmp_path):
+    with pytest.raises(BefundError, match="--patient-column"):
+        load(tmp_path, "id,image,Pneumothorax\n7,a,1\n7,b,0\n")
+
+
+def test_a_run_is_not_resumed_on_other_images(work, capsys):
+    (work / "gone.png").write_bytes(draw_phantom(99))
+    assert befund_here("train", "classifier", "films.csv", "--recipe", "recipe.toml") == 1
+    assert "other data" in capsys.readouterr().err
+
+
 def test_a_finding_with_no_positive_is_not_trained(work, capsys):
     assert befund_here("train", "classifier", "films.csv", "--finding", "Fracture", "-o", "x") == 1
     assert "no positive image for 'Fracture'" in capsys.readouterr().err

@@ -9,6 +9,7 @@ from befund import Labeler
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.labels import LabelSet, State
+from befund.reports.spelling import fold
 from befund.reports.status import Status
 from befund.tables.columns import ColumnChoice, key
 from befund.tables.gold import class_columns, gold_labels
@@ -62,7 +63,10 @@ def load_images(
             raise BefundError("--labeler needs a column of report text. Give --text-column.")
         else:
             labels, source = _from_columns(rows, header, recipe.findings), "the table"
-        known = {"id", "status", "split", *map(key, recipe.findings)}
+        known = {"status", "split", *map(key, recipe.findings)}
+        # An id that repeats may well be the patient's.
+        if "id" in keys and len({row[keys.index("id")] for row in rows}) == len(rows):
+            known.add("id")
         used = [image_column, *text_columns, *(i for i, name in enumerate(keys) if name in known)]
         patient_column = find_patient_column(header, used, choice)
 
@@ -70,7 +74,11 @@ def load_images(
             name = row[image_column].strip()
             # Tables made on Windows part their folders with backslashes.
             file = folder / name.replace("\\", "/")
-            patient = str(file) if patient_column is None else patient_in(row, patient_column)
+            if patient_column is None:
+                # Two films with one report are of one patient.
+                patient = fold(text_in(row, text_columns)) or str(file)
+            else:
+                patient = patient_in(row, patient_column)
             targets = tuple(recipe.target_of(states[finding]) for finding in recipe.findings)
             return TrainingImage(name, file, patient, targets)
 
@@ -116,6 +124,6 @@ def _from_reports(
 
 
 def _check_each_image_once(images: Sequence[TrainingImage]) -> None:
-    patients = Counter(path for path, _ in {(image.path, image.patient) for image in images})
-    if shared := sum(count > 1 for count in patients.values()):
-        raise BefundError(f"{shared} images are listed under more than one patient.")
+    versions = Counter(path for path, _ in {(i.path, (i.patient, i.targets)) for i in images})
+    if shared := sum(count > 1 for count in versions.values()):
+        raise BefundError(f"{shared} images are listed twice, with another patient or label.")

@@ -19,7 +19,7 @@ from training.classifier.recipe import ClassifierRecipe
 from training.classifier.task import ClassifierTask, aucs, truth_of
 from training.hardware import Hardware
 from training.loop import fit
-from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint
+from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint, release
 from training.splits import Split, write_splits
 
 _FILMS_FILE = "films.npy"
@@ -37,18 +37,21 @@ def train_classifier(
     model.freeze(recipe.frozen_blocks)
     model.to(memory_format=torch.channels_last)
     data = fingerprint(
-        (part, image.id, image.patient, image.targets)
+        (part, image.id, image.patient, image.targets, _file_mark(image.path))
         for part, members in vars(table.split).items()
         for image in members
     )
     with claimed(folder, recipe, data):
         if (folder / CHECKPOINT_FOLDER).exists():
             return ClassifierCheckpoint.load(folder / CHECKPOINT_FOLDER)
-        films = FilmCache([i.path for i in images], recipe.preprocessing, folder / _FILMS_FILE)
-        split = Split(
-            *([i for i in part if i.path in films] for part in vars(table.split).values())
-        )
-        _check_both_classes(split, recipe.findings)
+        try:
+            films = FilmCache([i.path for i in images], recipe.preprocessing, folder / _FILMS_FILE)
+            split = Split(*([i for i in p if i.path in films] for p in vars(table.split).values()))
+            _check_both_classes(split, recipe.findings)
+        except BefundError:
+            # Nothing is trained yet, and the folder should be free once the images are mended.
+            release(folder, _FILMS_FILE)
+            raise
         write_splits({"images": split}, folder)
         _start_at_prevalence(model, split.train)
         messages.print(f"Training on {len(split.train):,} images on {hardware}.")
@@ -59,6 +62,11 @@ def train_classifier(
         # Patients' pixels stay no longer than training needs them.
         (folder / _FILMS_FILE).unlink()
     return checkpoint
+
+
+def _file_mark(path: Path) -> tuple[Path, int] | None:
+    """Tells a resumed run that its decoded films are no longer those on disk."""
+    return (path.resolve(), path.stat().st_size) if path.is_file() else None
 
 
 def _check_files(images: Sequence[TrainingImage]) -> None:

@@ -70,6 +70,9 @@ def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> Train
             )
             labels = gold_labels(report.row, classes, label_set) if label_set else {}
             reports.append(TrainingReport(report.id, patient, report.text, labels))
+        if patient_column is None and len({report.id for report in reports}) < len(reports):
+            # An id that repeats may well be the patient's.
+            find_patient_column(table.header, set(used) - {choice.id_column(table.header)}, choice)
     _report_skipped(path, statuses)
     return TrainingTable(reports, patient_column is not None)
 

@@ -38,6 +38,16 @@ SAME_FILM = {
     "MONOCHROME1": dicom(**INVERTED),
     "MONOCHROME1 and INVERSE": dicom(**INVERTED, PresentationLUTShape="INVERSE"),
     "rescaled": dicom(RescaleSlope=2, RescaleIntercept=-100, WindowCenter=4000, WindowWidth=9000),
+    "high bit 15": dicom(PixelData=(FILM_12 << 4).tobytes(), HighBit=15),
+    "empty LUT and shutter": dicom(VOILUTSequence=[Dataset()], ShutterShape="RECTANGULAR"),
+    "decimal comma": dicom(WindowCenter="2047.5", WindowWidth="4096.0").replace(
+        b"4096.0", b"4096,0"
+    ),
+    "VOI LUT from below 0": dicom(
+        syntax=uid.ImplicitVRLittleEndian,
+        RescaleIntercept=-1024,
+        VOILUTSequence=lut(2**16 - 1024, range(4096), 16),
+    ),
     "no preamble": dicom()[132:],
     "PNG": png(FILM),
     "PNG 16": png(FILM.astype(np.uint16) * 257),
@@ -99,6 +109,12 @@ WINDOW = {"WindowCenter": 200, "WindowWidth": 200, "VOILUTFunction": "LINEAR_EXA
         (WINDOW | {"RescaleSlope": 2, "RescaleIntercept": -50}, [0, 0.25, 0.75, 1, 1]),
         (WINDOW | {"PhotometricInterpretation": "MONOCHROME1"}, [1, 1, 0.75, 0, 0]),
         (WINDOW | {"PresentationLUTShape": "INVERSE"}, [1, 1, 0.75, 0, 0]),
+        (
+            WINDOW
+            | {"PhotometricInterpretation": "MONOCHROME1", "PresentationLUTShape": "IDENTITY"},
+            [0, 0, 0.25, 1, 1],
+        ),
+        ({"BitsStored": 10}, [0, 100 / 1023, 150 / 1023, 300 / 1023, 400 / 1023]),
         (WINDOW | {"PixelPaddingValue": 400}, [0, 0, 0.25, 1, 0]),
         (WINDOW | {"PixelPaddingValue": 400, "PixelPaddingRangeLimit": 300}, [0, 0, 0.25, 0, 0]),
         (WINDOW | {"ModalityLUTSequence": lut(149, [100, 200, 250], 16)}, [0, 0, 0.5, 0.75, 0.75]),
@@ -133,6 +149,12 @@ REFUSED = {
     "lateral": (dicom(ViewPosition="LL"), "not_frontal"),
     "lateral by orientation": (dicom(PatientOrientation=["A", "F"]), "not_frontal"),
     "lateral by description": (dicom(SeriesDescription="Thorax seitl."), "not_frontal"),
+    "lateral despite PA": (dicom(ViewPosition="PA", PatientOrientation=["P", "F"]), "not_frontal"),
+    "oblique": (dicom(SeriesDescription="Thorax a.p. schräg"), "not_frontal"),
+    "thoracic spine": (dicom(BodyPartExamined="TSPINE"), "not_chest"),
+    "sheared": (dicom(Columns=290), "unreadable"),
+    "colour": (png(np.dstack([FILM, FILM // 4, FILM // 4])), "not_radiograph"),
+    "one bright pixel": (png(np.pad(FILM[:1, :1], 100)), "constant"),
     "knee": (dicom(BodyPartExamined="KNEE"), "not_chest"),
     "frames": (dicom(NumberOfFrames=2), "multi_frame"),
     "raw": (dicom(PresentationIntentType="FOR PROCESSING"), "unsupported"),

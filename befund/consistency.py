@@ -2,7 +2,7 @@
 
 from befund.labels import LabelSet, State, strongest
 from befund.reports.report import Report
-from befund.reports.screening import last_chest_statement
+from befund.reports.statements import calls_something_normal, last_chest_statement
 from befund.reports.status import Status
 from befund.results import Evidence, LabelledReport
 
@@ -17,13 +17,11 @@ def without_false_reassurance(
     """The normal class needs a statement about the chest, and no finding that rules it out."""
     normal = label_set.normal_class
     mentioned = any(s is not State.BLANK for name, s in result.labels.items() if name != normal)
-    if not mentioned and not last_chest_statement(report.findings):
+    is_normal = normal is not None and result.labels[normal] is State.POSITIVE
+    supports = calls_something_normal if is_normal else last_chest_statement
+    if not mentioned and not supports(report.findings):
         return unlabelled(label_set, Status.NO_STATEMENT)
-    if (
-        normal
-        and result.labels[normal] is State.POSITIVE
-        and label_set.rules_out_normal(result.labels)
-    ):
+    if normal and is_normal and label_set.rules_out_normal(result.labels):
         result.labels[normal] = State.BLANK
         result.evidence.pop(normal, None)
         if result.probabilities:

@@ -83,7 +83,7 @@ class Labeler:
 
     def _label_in_chunks(self, texts: Iterator[str], evidence: bool) -> Iterator[LabelledReport]:
         while chunk := [Report(_as_text(text)) for text in islice(texts, CHUNK_SIZE)]:
-            statuses = [_status_of(report.text) for report in chunk]
+            statuses = [_status_of(report) for report in chunk]
             readable = [r for r, status in zip(chunk, statuses, strict=True) if status is Status.OK]
             results = iter(self._reader.label_reports(readable, evidence))
             for report, status in zip(chunk, statuses, strict=True):
@@ -107,6 +107,6 @@ def _as_text(text: object) -> str:
     raise TypeError(f"A report must be a str, not {type(text).__name__}.")
 
 
-def _status_of(text: str) -> Status:
-    status = check_text(text)
-    return screen(text) if status is Status.OK else status
+def _status_of(report: Report) -> Status:
+    status = check_text(report.text)
+    return screen(report) if status is Status.OK else status

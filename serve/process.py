@@ -1,6 +1,7 @@
 """Start and stop one TorchServe, apart from any other on the machine."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -27,6 +28,8 @@ def torchserve(
 ) -> Iterator[subprocess.Popen[bytes]]:
     config = state.work / CONFIG.name
     config.write_text(CONFIG.read_text() + _ports(port))
+    (state.work / "serve").mkdir()
+    shutil.copy(CONFIG.with_name("log4j2.xml"), state.work / "serve")
     command = [sys.executable, "-m", "ts.model_server", "--start", "--foreground", "--ncs"]
     command += ["--model-store", str(store.resolve()), "--ts-config", str(config)]
     # Not in the state folder: a socket's path may have only about 100 characters.
@@ -69,7 +72,6 @@ def _environment(state: StateFolder, temporary: str, device: Device) -> dict[str
         "TMPDIR": temporary,
         "TEMP": temporary,
         "LOG_LOCATION": str(state.logs),
-        "METRICS_LOCATION": str(state.logs),
         "BEFUND_DEVICE": device,
     }
 

@@ -1,6 +1,7 @@
 """Split data by patient, so that no patient is on two sides."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Split(Generic[Item]):
 
 def patient_key(cell: str) -> str:
     """One key for an id, whether or not a spreadsheet dropped its zeros or added a decimal."""
-    return cell.strip().casefold().removesuffix(".0").lstrip("0") or "0"
+    return re.sub(r"[.,]0+$", "", cell.strip().casefold()).lstrip("0") or "0"
 
 
 def split_by_patient(

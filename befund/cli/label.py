@@ -72,6 +72,9 @@ def label(
 
     with _as_file(reports) as path, errors_naming(reports):
         table = read_reports(path, choice, is_table=table_format is not Format.BEFUND)
+        if len(table.header) > len(table.used_columns):
+            read = ", ".join(table.header[column] for column in table.used_columns)
+            messages.print(f"Reading the columns {read}.")
         write_table(output, layout.schema, labelled_rows(table), is_demo=labeler.is_demo)
     messages.print(f"Labelled {counts[Status.OK]:,} of {counts.total():,} reports.")
     for status, cause in CAUSES.items():

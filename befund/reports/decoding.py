@@ -5,7 +5,7 @@ from bs4.dammit import UnicodeDammit
 
 def _read(data: bytes) -> UnicodeDammit:
     # A fixed order, after any byte order mark. Statistical detectors misread some short reports.
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
 
 
 def encoding_of(data: bytes) -> str:

@@ -4,6 +4,7 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from befund.reports.spelling import fold
 from befund.reports.tokens import Token, is_function_word, is_inflected_adjective
 from befund.reports.wordlists import load_lines
 from befund.reports.wrapping import Wrapping
@@ -37,6 +38,12 @@ _WITH_COLON = re.compile(rf"{_NAMES}{_DETAIL} ?:")
 _WITHOUT_COLON = re.compile(rf"{_NAMES}(?: vom [\d.]+)?")
 _DECORATION = "*_#=[] "
 _LONGEST_HEADING = 9
+
+
+def section_of(name: str) -> Section | None:
+    """The section that a heading or a column's name stands for."""
+    match = _WITHOUT_COLON.fullmatch(fold(name.replace("_", " ")).rstrip(":"))
+    return _SECTIONS[match[1]] if match else None
 
 
 def find_headings(tokens: list[Token], wrapping: Wrapping) -> dict[int, Heading]:
@@ -80,4 +87,6 @@ def _continues_phrase(
         return wrapped and is_function_word(previous) and section is not Section.FINDINGS
     if section is Section.EARLIER_REPORT:
         return not previous.mark or previous.word in ("vgl", "ggue", "z", "lt")
-    return is_function_word(previous) or is_inflected_adjective(previous)
+    # No heading stands second on its line, so "Knöcherner Befund:" is a label.
+    is_attribute = bool(previous.breaks) and not previous.mark and previous.word.endswith("er")
+    return is_attribute or is_function_word(previous) or is_inflected_adjective(previous)

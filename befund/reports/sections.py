@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from befund.reports.headings import CONTEXT, Section
 from befund.reports.sentences import Break, Sentence, split_passages
+from befund.reports.statements import last_chest_statement
 
 
 @dataclass(slots=True)
@@ -19,18 +20,37 @@ class _Block:
 def finding_sentences(text: str) -> list[Sentence]:
     """All sentences but those under a heading for history, question, earlier report or advice."""
     blocks = _split_blocks(text)
-    findings = [index for index, block in enumerate(blocks) if block.section is Section.FINDINGS]
+    # A footer such as "Befund vom 12.03." opens no findings.
+    findings = [
+        index
+        for index, block in enumerate(blocks)
+        if block.section is Section.FINDINGS and last_chest_statement(block.sentences)
+    ]
     kept: list[Sentence] = []
     for index, block in enumerate(blocks):
+        if findings and findings[0] < index and _opens_quoted_report(blocks[index : index + 2]):
+            break
         precedes_findings = bool(findings) and index < findings[-1]
         if precedes_findings and block.section in (*CONTEXT, Section.DIAGNOSIS):
             continue
-        if block.section in CONTEXT:
+        if block.section in CONTEXT and not _is_unfilled(blocks[index - 1], block):
             following = blocks[index + 1] if index + 1 < len(blocks) else None
             kept += block.sentences[_context_length(block, following, bool(kept)) :]
         else:
             kept += block.sentences
     return kept
+
+
+def _opens_quoted_report(blocks: list[_Block]) -> bool:
+    """An earlier report appended whole, with headings of its own."""
+    sections = [block.section for block in blocks]
+    return sections == [Section.EARLIER_REPORT, Section.FINDINGS] and not blocks[0].sentences
+
+
+def _is_unfilled(previous: _Block, block: _Block) -> bool:
+    """A form with empty fields: the line below the last heading does not belong to it."""
+    starts_below = bool(block.breaks) and block.breaks[0] is Break.LINE
+    return previous.section in CONTEXT and not previous.sentences and starts_below
 
 
 def _split_blocks(text: str) -> list[_Block]:

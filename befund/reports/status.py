@@ -27,12 +27,17 @@ CAUSES = {
     Status.BAD_ROW: "The row does not fit the table's columns.",
 }
 
-# Control characters, the replacement character, and umlauts decoded with the wrong code page.
 _GARBLED = re.compile(
-    "[\x00-\x08\x0e-\x19\x1b\ufffd\ud800-\udfff]|Ã[¤¶¼Ÿ„–œ]|[a-z][„”Šš§][a-zá]|[a-z]Ÿ"
-    r"|\{\\rtf"
-    # Unicode normalisation takes quadratic time on a run of combining marks.
-    "|[^\x00-\u02ff\u2000-\u20cf\u2100-\u2bff]{200}"
+    "|".join(
+        [
+            r"[\x00-\x08\x0e-\x19\x1b\x80-\x84\x86-\x9f\ufffd\ud800-\udfff]|\{\\rtf",
+            # Umlauts read in the wrong code page, or lost as question marks.
+            r"Ã[¤¶¼Ÿ„–œ]|[a-z][ÃŸ]|gr[š”]|gro[§á]|[mM][Š„][§á]|auff[Š„]",
+            r"(?i:gr\?\?|erg\?+ss|auff\?+ll|bel\?+ft|m\?\?ig|\?dem\w*\.|gro\?[.,])",
+            # Unicode normalisation takes quadratic time on a run of combining marks.
+            r"[^\x00-\u02ff\u2000-\u20cf\u2100-\u2bff]{200}",
+        ]
+    )
 )
 
 

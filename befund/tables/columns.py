@@ -10,10 +10,13 @@ from befund.reports.spelling import fold
 # Within a role, an earlier group wins over a later one; two names from one group are ambiguous.
 _TEXT = (
     "text report reports reporttext befund befunde befundtext befundbericht bericht berichtstext "
-    "freitext volltext findings finding",
+    "freitext volltext findings finding roentgenbefund thoraxbefund befundbeschreibung",
     "beschreibung befundung inhalt dokument content",
 )
-_IMPRESSION = ("beurteilung impression reportimpression zusammenfassung fazit conclusion",)
+_IMPRESSION = (
+    "beurteilung beurteilungstext ergebnis impression "
+    "reportimpression zusammenfassung fazit conclusion",
+)
 _ID = (
     "id",
     "reportid befundid befundnr befundnummer berichtid berichtsnr berichtsnummer dokumentid",
@@ -30,6 +33,7 @@ _IMAGE = (
     "image images imagepath imagefile imageindex path filepath file filename bild bildpfad "
     "bilddatei pfad datei dateiname dateipfad dicom dicompath",
 )
+_NO_NAME = re.compile(r"^\d{1,4}[./-]\d{1,2}[./-]\d{1,4}")
 
 
 def key(name: str) -> str:
@@ -73,7 +77,13 @@ class ColumnChoice:
 
 def _holds_any(cells: Sequence[str], groups: Sequence[str]) -> bool:
     names = {name for group in groups for name in group.split()}
-    return any(key(cell) in names for cell in cells if len(cell) < 200)
+    # A row with a date, or with a number in its first cell, is a title or data.
+    if (
+        any(len(cell) > 200 or _NO_NAME.search(cell) for cell in cells)
+        or "".join(cells[:1]).isdigit()
+    ):
+        return False
+    return any(key(cell) in names for cell in cells)
 
 
 def _find(

@@ -9,23 +9,13 @@ from pathlib import Path
 
 from befund.errors import BefundError
 from befund.reports.decoding import decode
+from befund.reports.headings import CONTEXT, section_of
 from befund.reports.spelling import fold
+from befund.reports.statements import is_chest_statement
 from befund.reports.status import MAX_REPORT_CHARACTERS
 from befund.tables.columns import ColumnChoice
 from befund.tables.delimited import HEADER_SEARCH_ROWS
 from befund.tables.sources import Row, Table, open_table
-
-_HEADINGS = (
-    "befund",
-    "befunde",
-    "befundbericht",
-    "bericht",
-    "beurteilung",
-    "beschreibung",
-    "befundung",
-    "zusammenfassung",
-    "fazit",
-)
 
 
 @dataclass(frozen=True)
@@ -66,15 +56,37 @@ def read_reports(path: Path, choice: ColumnChoice, is_table: bool = False) -> Re
         wanted = " or ".join(map(repr, choice.text)) or "'text', 'Befund' or the like"
         raise BefundError(f"No column is headed {wanted}. Name the column with --text-column.")
     id_column = choice.id_column(header)
+    top = list(islice(table.rows, HEADER_SEARCH_ROWS))
+    if not choice.text:
+        _check_no_findings_elsewhere(header, text_columns, top)
     rows = (
-        ReportRow(
-            id=str(number) if id_column is None else row[id_column].strip(),
-            text=text_in(row, text_columns),
-            row=row,
-        )
-        for number, row in enumerate(table.rows, 1)
+        ReportRow(_id_in(row, id_column, number), text_in(row, text_columns), row)
+        for number, row in enumerate(chain(top, table.rows), 1)
     )
     return ReportTable(header, text_columns + ([] if id_column is None else [id_column]), rows)
+
+
+def _id_in(row: Row, column: int | None, number: int) -> str:
+    if column is None:
+        return str(number)
+    cell = row[column].strip()
+    # In a broken row, this cell may hold report text.
+    return f"row {row.number}" if row.broken and not re.fullmatch(r"\S*\d\S*", cell) else cell
+
+
+def _check_no_findings_elsewhere(
+    header: Sequence[str], text_columns: Sequence[int], rows: Sequence[Row]
+) -> None:
+    """Reading half of each report would lose findings silently."""
+    for column, name in enumerate(header):
+        if column in text_columns or section_of(name) in CONTEXT:
+            continue
+        cells = [fold(row[column][:1000]) for row in rows if not row.broken]
+        if 4 * sum(" " in cell and is_chest_statement(cell) for cell in cells) > len(cells):
+            raise BefundError(
+                f"The column {name!r} seems to hold findings too. Name each column to read with "
+                f"--text-column, such as {header[text_columns[0]]!r}."
+            )
 
 
 def text_in(row: Row, columns: Sequence[int]) -> str:
@@ -90,18 +102,20 @@ def _single_report(path: Path, choice: ColumnChoice) -> Table | None:
     text = decode(path.read_bytes())
     lines = text.strip().splitlines()[:HEADER_SEARCH_ROWS] or [""]
     # One column: a report may begin with the line "Befund", but not with "text", or in quotes.
-    is_column_name = choice.is_header(lines[:1]) and fold(lines[0]).rstrip(":") not in _HEADINGS
-    if is_column_name or any(re.fullmatch('"[^"]+"', line) for line in lines):
+    is_column_name = choice.is_header(lines[:1]) and not section_of(lines[0])
+    if is_column_name or (len(lines) > 1 and lines[0].startswith('"') and lines[-1].endswith('"')):
         return None
     for line in lines:
         for cells in (line.split(delimiter) for delimiter in "\t;,|"):
-            if len(cells) > 1 and choice.is_header(cells) and all(map(_could_be_name, cells)):
+            is_header = choice.is_header(cells) and all(map(_could_be_name, cells))
+            if len(cells) > 1 and is_header and not all(map(section_of, cells)):
                 return None
     return Table(["id", "text"], iter([Row(1, [path.stem, text])]))
 
 
 def _could_be_name(cell: str) -> bool:
-    return len(cell.split()) < 3 and not cell.strip().endswith(":")
+    is_sentence = cell.endswith(".") and is_chest_statement(fold(cell))
+    return len(cell.split()) < 3 and not cell.strip().endswith(":") and not is_sentence
 
 
 def _bare_reports(table: Table, is_certain: bool) -> Table:
@@ -109,7 +123,10 @@ def _bare_reports(table: Table, is_certain: bool) -> Table:
     top = list(islice(table.rows, HEADER_SEARCH_ROWS))
     if not top:
         raise BefundError("It is empty.")
-    could_be_header = _could_be_name(top[0][0]) and not top[0][0].endswith(".")
-    if (could_be_header and not is_certain) or any(len(row.cells) > 1 for row in top):
+    first = fold(top[0][0][:1000])
+    is_report = bool(re.search(r"[a-z]{3}\.( |$)", first)) or (
+        " " in first and is_chest_statement(first)
+    )
+    if not (is_report or is_certain) or any(len(row.cells) > 1 for row in top):
         return table
     return Table(["text"], chain(top, table.rows))

@@ -4,12 +4,16 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 from befund.errors import BefundError
 from befund.reports.decoding import decode
+from befund.reports.spelling import fold
+from befund.reports.statements import is_chest_statement
 from befund.tables.delimited import HEADER_SEARCH_ROWS, read_delimited, text_lines
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -49,31 +53,48 @@ def open_table(path: Path, is_header: IsHeader) -> Table:
     if suffix == ".parquet":
         return _parquet_table(path)
     if suffix in (".xlsx", ".xlsm"):
-        return _below_header(_sheet_rows(path, is_header), is_header)
+        return _below_header(_sheet_rows(path, is_header), is_header, can_tear=False)
     return _below_header(read_delimited(path, is_header), is_header)
 
 
-def _below_header(cells: Iterable[list[str]], is_header: IsHeader) -> Table:
+def _below_header(cells: Iterable[list[str]], is_header: IsHeader, can_tear: bool = True) -> Table:
     """Pass over title rows, empty rows, and the header where it is repeated."""
     # In a table of one column, a quoted empty cell is a report without text, and keeps its row.
     rows = (Row(n, row) for n, row in enumerate(cells, 1) if row == [""] or "".join(row).strip())
     top = list(islice(rows, HEADER_SEARCH_ROWS))
-    candidates = [row for row in top if is_header(row.cells)]
+    # Below the first sentence, a cell that reads "Befund" is data.
+    above_data = takewhile(lambda row: not any(map(_is_sentence, row.cells)), top)
+    candidates = [row for row in above_data if is_header(row.cells)]
     if not candidates:
         return Table(None, chain(top, rows))
     # A title may read "Befunde" too, but it fills fewer cells than the header.
     header = max(candidates, key=lambda row: sum(map(bool, row.cells)))
     width = len(header.cells)
-    return Table(
-        [name.strip() for name in header.cells],
-        (
-            Row(row.number, row.cells, broken=any(cell.strip() for cell in row.cells[width:]))
-            for row in chain(top, rows)
-            if row.number > header.number
-            and row.cells != header.cells
-            and (width == 1 or any(row.cells))
-        ),
+    data = (
+        row
+        for row in chain(top, rows)
+        if row.number > header.number
+        and row.cells != header.cells
+        and (width == 1 or any(row.cells))
     )
+    return Table(
+        [name.strip() for name in header.cells], _marking_broken(data, width) if can_tear else data
+    )
+
+
+def _is_sentence(cell: str) -> bool:
+    return cell.endswith(".") and " " in cell and is_chest_statement(fold(cell[:1000]))
+
+
+def _marking_broken(rows: Iterator[Row], width: int) -> Iterator[Row]:
+    """A row with cells too many, and both parts of one torn by a line break without quotes."""
+    for row, following in pairwise(chain(rows, [Row(0, [""] * width)])):
+        is_torn = _is_rest_of_a_report(row, width) or _is_rest_of_a_report(following, width)
+        yield Row(row.number, row.cells, is_torn or any(cell.strip() for cell in row.cells[width:]))
+
+
+def _is_rest_of_a_report(row: Row, width: int) -> bool:
+    return len(row.cells) < width and is_chest_statement(fold(row[0][:1000]))
 
 
 def _as_cell(value: object) -> str:
@@ -81,6 +102,9 @@ def _as_cell(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, dict | list):
+        # Which of its parts are findings is unknown, so as a report it is unreadable.
+        return "\ufffd"
     return decode(value) if isinstance(value, bytes) else str(value)
 
 
@@ -140,11 +164,14 @@ def _sheet_rows(path: Path, is_header: IsHeader) -> Iterator[list[str]]:
 
     try:
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except (BadZipFile, KeyError):
+    except (BadZipFile, KeyError, ParseError):
         raise BefundError("This is not an xlsx file, or it is cut off or encrypted.") from None
 
     def rows_of(title: str) -> Iterator[list[str]]:
-        for row in book[title].iter_rows():
+        # The size that a sheet states can be out of date, and would hide rows.
+        sheet: Any = book[title]
+        sheet.reset_dimensions()
+        for row in sheet.iter_rows():
             cells = [_shown_in_excel(cell.value, cell.number_format) for cell in row]
             yield cells if any(cells) else []
 
@@ -154,6 +181,8 @@ def _sheet_rows(path: Path, is_header: IsHeader) -> Iterator[list[str]]:
         if len(fit) > 1:
             raise BefundError(f"The sheets {fit} all hold a table. Save each as its own file.")
         yield from rows_of((fit or titles)[0])
+    except (ParseError, BadZipFile):
+        raise BefundError("The sheet is damaged. Open it in Excel and save it again.") from None
     finally:
         book.close()
 
@@ -161,5 +190,4 @@ def _sheet_rows(path: Path, is_header: IsHeader) -> Iterator[list[str]]:
 def _shown_in_excel(value: object, number_format: str | None) -> str:
     if isinstance(value, int) and re.fullmatch("0+", number_format or ""):
         return str(value).zfill(len(number_format or ""))
-    # Excel stores a carriage return inside a cell in this form.
-    return _as_cell(value).replace("_x000D_", "\r")
+    return _as_cell(value)

@@ -42,6 +42,9 @@ def test_reads_each_state(labeler):
         ("Herz vergr\ufffdert", Status.UNREADABLE),
         (r"{\rtf1 Herz vergr\'f6\'dfert}", Status.UNREADABLE),
         ("Befund folgt.", Status.NO_STATEMENT),
+        ("Herzzentrum\nBefund folgt.", Status.NO_STATEMENT),
+        ("Lungen unverändert zur Voraufnahme.", Status.NO_STATEMENT),
+        ("Herz vergr??ert.", Status.UNREADABLE),
         ("Pneumothorax?", Status.NO_STATEMENT),
         ("The lungs are clear and there is no pleural effusion.", Status.NOT_GERMAN),
         ("Handgelenk rechts in 2 Ebenen: Distale Radiusfraktur.", Status.NOT_CHEST),
@@ -103,7 +106,9 @@ def test_a_damaged_bundle_is_refused(tmp_path, name, content, message):
         Labeler(bundle)
 
 
-@pytest.mark.parametrize("line_break", ["<br>", "<br />", '</p><p class="a">', "\\.br\\", "\\r\\n"])
+@pytest.mark.parametrize(
+    "line_break", ["<br>", "~", "_x000D_\n", "<br />", '</p><p class="a">', "\\.br\\", "\\r\\n"]
+)
 def test_markup_from_an_export_is_not_read_as_words(labeler, line_break):
     text = REPORT.replace("\n", line_break).replace("ö", "&ouml;").replace("Kein", "<b>Kein</b>")
     result = labeler.label(text + "\0\0", evidence=True)

@@ -89,6 +89,12 @@ def test_a_row_with_a_cell_too_many_is_marked(tmp_path):
     ("text", "message"),
     [
         ("", "empty"),
+        (
+            "Teil 1;Beurteilung\nPneu rechts.;Sonst unauffällig.\n",
+            "'Teil 1' seems to hold findings",
+        ),
+        ("Thorax Export Januar 2024\nNr;RadText\n1;Kein Pneu.\n", "--text-column"),
+        ("Fall;Typ;Diktat\n1;Befund;Kein Pneu.\n", "--text-column"),
         ("id,Diktat\n1,Kein Pneu\n", "--text-column"),
         ("Befund,Bericht\na,b\n", "'Befund' and 'Bericht' both fit"),
         ('id,text\n1,ok\n2,"Kein Pneu\n3,Erguss\n', "starts on line 3"),
@@ -97,6 +103,32 @@ def test_a_row_with_a_cell_too_many_is_marked(tmp_path):
 def test_an_unclear_table_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(BefundError, match=message):
         read(write(tmp_path, text))
+
+
+def test_a_report_torn_over_two_rows_is_marked_and_its_text_is_no_id(tmp_path):
+    path = write(tmp_path, "id;Befund\n1;Herz schlank.\nPneu rechts.\n2;Kein Pneu.\nAnzahl: 2\n")
+    rows = [(row.id, row.row.broken) for row in read_reports(path, ColumnChoice()).rows]
+    assert rows[:3] == [("1", True), ("row 3", True), ("2", False)]
+
+
+def test_a_damaged_line_spoils_no_other(tmp_path):
+    (tmp_path / "a.csv").write_bytes(
+        "text\ngroß\n".encode() + b"vergr\xc3\n" + "groß".encode("cp1252")
+    )
+    assert [text for _, text in read(tmp_path / "a.csv")] == ["groß", "vergrÃ", "groß"]
+
+
+def test_a_quoted_word_at_the_start_of_a_cell_is_no_error(tmp_path):
+    assert read(write(tmp_path, 'id\ttext\n1\t"Weiße Lunge" links\n')) == [
+        ("1", "Weiße Lunge links")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ['Befund\nPneu rechts\n"signiert"', "Befund\tPneu rechts.\nFazit\tPneu."]
+)
+def test_one_report_is_not_taken_for_a_table(tmp_path, text):
+    assert read(write(tmp_path, text, "a.txt")) == [("a", text)]
 
 
 def test_gold_values_in_any_spelling_and_order():

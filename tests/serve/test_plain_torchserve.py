@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -24,15 +25,17 @@ def test_it_serves_with_the_code_inside_the_archive(tmp_path):
     settings = (ROOT / "serve/config.properties").read_text()
     for offset in range(5):
         settings = settings.replace(f"{8080 + offset}\n", f"{port + offset}\n")
-    (tmp_path / "config.properties").write_text(settings)
+    shutil.copytree(ROOT / "serve", tmp_path / "serve")
+    (tmp_path / "serve/config.properties").write_text(settings)
     torchserve = BEFUND.parent / "torchserve"
     place = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}, "check": True}
-    start = "--start --ncs --model-store model_store --ts-config config.properties"
+    start = "--start --ncs --model-store model_store --ts-config serve/config.properties"
     subprocess.run([torchserve, *start.split()], stdout=subprocess.DEVNULL, **place)
     try:
         server = wait_for_answer(tmp_path / "key_file.json", port)
         assert server.states("Kein Pneumothorax.")["Pneumothorax"] == "negative"
         assert server.post("")[1]["message"] == "from the archive"
+        assert not (tmp_path / "logs/access_log.log").exists()
     finally:
         subprocess.run([torchserve, "--stop", "--foreground"], **place)
 

@@ -140,6 +140,14 @@ def test_sigterm_leaves_no_process_and_no_token(tmp_path):
     assert "No server" in befund("token", "--state-dir", server.state, check=False).stderr
 
 
+def test_what_torchserve_itself_refuses_stays_out_of_the_logs(server):
+    form = "application/x-www-form-urlencoded"
+    assert server.request("/predictions/report-labeler?MARKER", b"a=50% MARKER", form)[0] >= 400
+    assert server.request("/predictions/MARKER", b"MARKER", "text/plain")[0] == 404
+    assert server.post(REPORT, token="MARKER")[0] == 400
+    assert "MARKER" not in "".join(log.read_text() for log in (server.state / "logs").iterdir())
+
+
 def test_explanations_add_the_deciding_sentence(server):
     status, body = server.request("/explanations/report-labeler", REPORT.encode(), "text/plain")
     evidence = json.loads(body)["labels"]["Pneumothorax"]["evidence"]

@@ -11,6 +11,7 @@ from befund.labels import CHEXPERT
 from befund.tables.columns import ColumnChoice
 from training.corpus import Passage, labels_of, read_corpus
 from training.hardware import Hardware
+from training.labeler.data import TrainingReport, split_weak
 from training.labeler.model import LabelerCheckpoint
 from training.labeler.regimes import LABELER_RECIPE, LabelerRecipe
 from training.labeler.task import Example, LabelerTask, targets_of
@@ -19,7 +20,7 @@ from training.metrics import macro_f1
 from training.patients import find_patient_column
 from training.recipe import Schedule, load_recipe
 from training.shipped.augmentation import Augmenter
-from training.splits import patient_key, split_by_patient
+from training.splits import Split, patient_key, split_by_patient
 
 
 def test_the_default_recipe_is_the_papers():
@@ -105,3 +106,12 @@ def test_a_swapped_finding_takes_the_state_unless_more_speaks_of_it():
     assert augmenter.swap_finding(alone, "erguss", "Edema", rng).states == {"Edema": "negative"}
     twice = Passage("sinus frei, kein erguss", alone.states)
     assert augmenter.swap_finding(twice, "erguss", "Edema", rng) == twice
+
+
+def test_a_gold_test_report_stays_out_of_weak_training_under_another_patient_id():
+    weak = [TrainingReport(str(n), f"p{n}", "", {}) for n in range(20)]
+    gold = Split([], [], [TrainingReport("007", "7", "", {})])
+    split = split_weak(weak, gold, 1000, 0)
+    assert {report.id for report in split.train + split.validation} == {
+        str(n) for n in range(20)
+    } - {"7"}

@@ -8,13 +8,12 @@ from befund import Labeler
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.labels import LabelSet, State
-from befund.reports.spelling import fold
 from befund.reports.status import CAUSES, Status, check_text
-from befund.tables.columns import ColumnChoice
+from befund.tables.columns import ColumnChoice, key
 from befund.tables.gold import class_columns, gold_labels
 from befund.tables.reports import errors_naming, read_reports
 from training.patients import find_patient_column, patient_in
-from training.splits import Split, split_by_patient
+from training.splits import Split, patient_key, split_by_patient
 
 _WEAK_VALIDATION_FRACTION = 0.1
 
@@ -64,7 +63,7 @@ def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> Train
             if status is not Status.OK:
                 continue
             patient = (
-                fold(report.text)
+                key(report.text)
                 if patient_column is None
                 else patient_in(report.row, patient_column)
             )
@@ -97,7 +96,10 @@ def split_weak(
 ) -> Split[TrainingReport]:
     """The gold split binds the weak one: its patients stay on their side in every stage."""
     held_out = {report.patient for report in gold.validation + gold.test}
-    training = {report.patient for report in gold.train}
+    # The same report, should the two tables spell its patient or its text differently.
+    held_out_ids = {patient_key(report.id) for report in gold.validation + gold.test}
+    held_out |= {report.patient for report in reports if patient_key(report.id) in held_out_ids}
+    training = {report.patient for report in gold.train} - held_out
     others = [r for r in reports if r.patient not in held_out and r.patient not in training]
     of_training = [report for report in reports if report.patient in training]
     if gold.validation and len({report.patient for report in others}) < 2:

@@ -1,7 +1,9 @@
 import pytest
 
-from befund.reports.screening import last_chest_statement, screen
+from befund.reports.report import Report
+from befund.reports.screening import screen
 from befund.reports.sections import finding_sentences
+from befund.reports.statements import last_chest_statement
 from befund.reports.status import Status
 
 
@@ -13,12 +15,13 @@ from befund.reports.status import Status
         "Pas d'épanchement pleural. Silhouette cardiaque de taille normale.",
         "Non versamento pleurico. Ombra cardiaca nei limiti.",
         "Sin derrame pleural. Silueta cardíaca normal.",
+        "No pneumothorax.",
         "Geen pleuravocht. Normale hartgrootte.",
         "Лёгочные поля без очаговых теней.",
     ],
 )
 def test_other_languages(text: str) -> None:
-    assert screen(text) is Status.NOT_GERMAN
+    assert screen(Report(text)) is Status.NOT_GERMAN
 
 
 @pytest.mark.parametrize(
@@ -28,11 +31,14 @@ def test_other_languages(text: str) -> None:
         "Knie rechts: kein Erguss, keine Fraktur.",
         "Schädel: Kalotte intakt, Sinus frontalis frei belüftet, Nasennebenhöhlen frei.",
         "Abdomen im Stehen: keine freie Luft unter dem Zwerchfell, kein Ileus.",
+        "Klinik für Kardiologie\nKnie rechts\nBefund: Kein Erguss.",
+        "Anamnese: Herzinsuffizienz.\nBefund: Becken unauffällig.",
+        "Klinik: Sturz auf das Knie.\nBefund: Keine Fraktur.",
         "Schmerzen im Sprunggelenk. Keine Fraktur.",
     ],
 )
 def test_other_parts_of_the_body(text: str) -> None:
-    assert screen(text) is Status.NOT_CHEST
+    assert screen(Report(text)) is Status.NOT_CHEST
 
 
 @pytest.mark.parametrize(
@@ -46,11 +52,13 @@ def test_other_parts_of_the_body(text: str) -> None:
         "Erguss, zwei Querfinger hoch.",
         "Vor Knie-TEP. Herz normal groß, keine Stauung.",
         "Fluid lung, kein Erguss, Tube in situ.",
+        "Klinik: Vor Hüft-TEP.\nBefund: Kein Erguss, kein Infiltrat.",
+        "Infiltrat links. Arthrose der Schulter.",
         "Fractura costae VI et VII sinistra.",
     ],
 )
 def test_doubtful_texts_pass(text: str) -> None:
-    assert screen(text) is Status.OK
+    assert screen(Report(text)) is Status.OK
 
 
 @pytest.mark.parametrize(

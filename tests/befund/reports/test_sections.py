@@ -53,6 +53,23 @@ def test_findings_are_never_lost(text: str, expected: list[str]) -> None:
     assert folded(text) == expected
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Frage: Erguss?\nPneu links.\nKnöcherner Befund: Keine Fraktur.",
+        "Frage: Erguss?\nPneu links.\nBefund vom 12.03.2024\nelektronisch signiert",
+        "Klinik:\nFragestellung:\nPneu links.\nHerz schlank.",
+    ],
+)
+def test_a_footer_a_label_or_an_empty_field_makes_no_history(text: str) -> None:
+    assert "pneu links" in folded(text)
+
+
+def test_an_appended_earlier_report_is_dropped_with_its_headings() -> None:
+    text = "Befund: Kein Pneu.\n\nVorbefund vom 01.02.:\nBefund: Pneu links.\nBeurteilung: Pneu."
+    assert folded(text) == ["kein pneu"]
+
+
 @pytest.mark.parametrize("above", ["", "Klinik: Dyspnoe seit der Anlage am Vormittag\n"])
 def test_a_history_on_the_longest_line_does_not_swallow_the_next(above: str) -> None:
     text = f"{above}Fragestellung: Komplikation nach der Punktion\nSchmaler Pneu. Kein Erguss."

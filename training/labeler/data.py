@@ -8,6 +8,7 @@ from befund import Labeler
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.labels import LabelSet, State
+from befund.reports.report import Report
 from befund.reports.status import CAUSES, Status, check_text
 from befund.tables.columns import ColumnChoice, key
 from befund.tables.gold import class_columns, gold_labels
@@ -58,7 +59,7 @@ def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> Train
         used = [*table.used_columns, *classes.values()]
         patient_column = find_patient_column(table.header, used, choice)
         for report in table.rows:
-            status = Status.BAD_ROW if report.row.broken else check_text(report.text)
+            status = Status.BAD_ROW if report.row.broken else check_text(Report(report.text).text)
             statuses[status] += 1
             if status is not Status.OK:
                 continue

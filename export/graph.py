@@ -1,8 +1,10 @@
 """Turn a PyTorch module into an ONNX graph."""
 
+import io
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +49,9 @@ def fuse_transformer(model: onnx.ModelProto, heads: int, width: int) -> onnx.Mod
     options.enable_skip_layer_norm = all(len(node.input) == 3 for node in norms)
     logging.disable(logging.WARNING)
     try:
-        fused: onnx.ModelProto = optimize_by_fusion(model, "bert", heads, width, options).model
+        # It prints where it cannot infer a shape, and then rightly leaves that part unfused.
+        with redirect_stdout(io.StringIO()):
+            fused: onnx.ModelProto = optimize_by_fusion(model, "bert", heads, width, options).model
     finally:
         logging.disable(logging.NOTSET)
     return fused

@@ -36,6 +36,7 @@ _SWAP_FINDING = 0.35
 _SWAP_SYNONYM = 0.3
 _JOIN = 0.25
 _ADD_OPENING = 0.07
+_ADD_UNKNOWN_WORD = 0.06
 _MISTYPE_WORD = 0.03
 _CUT_WORD = 0.015
 
@@ -61,6 +62,8 @@ class Augmenter:
         varied = self._reword(passage, rng)
         if rng.random() < _JOIN:
             varied = self._join(varied, self._reword(rng.choice(self.passages), rng), rng)
+        if rng.random() < _ADD_UNKNOWN_WORD:
+            varied = replace(varied, text=_with_unknown_adjective(varied.text, rng))
         if not passage.is_context and rng.random() < _ADD_OPENING:
             varied = replace(varied, text=f"{rng.choice(_OPENINGS)} {varied.text}")
         text = _LONG_WORD.sub(lambda word: _misspell(word[0], rng), varied.text)
@@ -100,6 +103,15 @@ class Augmenter:
         # After a comma, a list or a history would run on into the second sentence.
         is_plain = not (first.is_context or second.is_context) and len(second.text.split()) > 2
         return joined([first, second], rng.choice(_JOINS) if is_plain else ". ")
+
+
+def _with_unknown_adjective(text: str, rng: random.Random) -> str:
+    """Real reports hold words that the corpus lacks, and these must not sway a label."""
+    syllables = (rng.choice("bdfglmnprstv") + rng.choice("aeiou") for _ in range(rng.randint(2, 3)))
+    adjective = "".join(syllables) + rng.choice(["le", "te", "re", "ler", "ser", "ven", "nte"])
+    words = text.split()
+    words.insert(rng.randrange(len(words)), adjective)
+    return " ".join(words)
 
 
 def _misspell(word: str, rng: random.Random) -> str:

@@ -54,6 +54,7 @@ def test_other_parts_of_the_body(text: str) -> None:
         "Fluid lung, kein Erguss, Tube in situ.",
         "Klinik: Vor Hüft-TEP.\nBefund: Kein Erguss, kein Infiltrat.",
         "Infiltrat links. Arthrose der Schulter.",
+        "Links fingerbreiter Erguss.",
         "Fractura costae VI et VII sinistra.",
     ],
 )
@@ -67,6 +68,7 @@ def test_doubtful_texts_pass(text: str) -> None:
         ("Normalbefund", True),
         ("Thorax o.B.", True),
         ("Kein pathologischer Befund.", True),
+        ("Thorax innerhalb der Norm.", True),
         ("Herz schlank.", True),
         ("Kein Erguss.", True),
         ("Thorax in 2 Ebenen. Lunge frei.", True),

@@ -11,7 +11,7 @@ _LONGEST_ITEM = 3
 _LONGEST_QUOTATION = 40
 _ADJECTIVE_ENDINGS = ("ige", "igen", "iger", "sche", "schen", "scher", "ten", "ale", "alen", "eren")
 _NOUN_ENDINGS = ("ie", "ion", "ung", "op", "age", "sturz", "trauma", "unfall")
-_CLOSING_WORDS = ("ja", "bds", "beidseits", "re", "li", "rechts", "links")
+_CLOSING_WORDS = ("ja", "pos", "rueckl", "bds", "beidseits", "re", "li", "rechts", "links")
 _JOINED = (Link.AND, Link.OR)
 
 
@@ -132,6 +132,8 @@ def backward(cue: Hit, clauses: Clauses) -> Iterator[int]:
         (link, span), earlier = clauses.parts[later], clauses.parts[later - 1].span
         if clauses.has(clauses.before_noun(span), Role.VERB):
             return
+        if clauses.words[span.start - 1] == "/" and not clauses.is_noun(earlier[-1]):
+            return  # "Pneumonie links / Erguss nein"
         if not _extends_list(link, earlier, in_list, clauses):
             return
         in_list = True

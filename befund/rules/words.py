@@ -7,6 +7,7 @@ from collections.abc import Iterable
 _WORD = re.compile(
     r"\d+(?:,\d+)?(?![^\W_])|(?:(?<![\w.])-)?[^\W_]+(?:-(?![\w>]))?|[,;:?()/|+]|(?<![^\s(:])[-=]+>?(?![^\s),;])"
 )
+_FRACTURE_SIGN = re.compile(r"(rippen?|serien?|wirbel|sternum|[ck]lavi[ck]ula|humerus)[- ]?#(?!\w)")
 _ELLIPSIS_REACH = 5
 
 
@@ -16,7 +17,8 @@ class WordSplitter:
         self._last_parts = sorted(last_parts, key=len, reverse=True)
 
     def split(self, folded: str) -> list[str]:
-        words: list[str] = _WORD.findall(folded)
+        spelled = _FRACTURE_SIGN.sub(r"\1 fraktur ", folded).replace("↑", " vergroessert ")
+        words: list[str] = _WORD.findall(spelled)
         if "-" not in folded:
             return words
         for index, word in enumerate(words):

@@ -39,6 +39,12 @@ def codes(text: str) -> set[str]:
 
 
 MENTIONS = [
+    ("Zunehmende Konsolidation des Schlüsselbeinbruchs.", "fracture+"),
+    ("Große knotige Struma.", ""),
+    ("Lungenentz. rechts, Wasser in der Lunge.", "pneumonia+ edema+"),
+    ("Klavikula-# links.", "fracture+"),
+    ("Auftrag #12, Rippe #5 intakt.", ""),
+    ("Nicht verkalkter Rundherd links.", "lesion+"),
     ("Unterlappenteilatelektase links.", "atelectasis+"),
     ("Seropneumothorax rechts.", "ptx+ effusion+"),
     ("Perikarderguss und Weichteilödem.", ""),
@@ -51,6 +57,13 @@ MENTIONS = [
     ("Geringe Mediastinalverbreiterung.", "mediastinum+"),
 ]
 STRUCTURES = [
+    ("Herz nicht höhergradig verbreitert.", "heart-"),
+    ("Cor nicht wesentlich vergrößert.", "heart-"),
+    ("Mediastinum nicht relevant verbreitert.", "mediastinum-"),
+    ("Herz nicht nennenswert vergrößert.", "heart-"),
+    ("Herz nicht weiter vergrößert.", "heart+"),
+    ("Cor ↑, kein Erguss.", "heart+ effusion-"),
+    ("Mediastinum in normalen Grenzen.", "mediastinum-"),
     ("Herz- und Mediastinalschatten verbreitert.", "heart+ mediastinum+"),
     ("Verbreiterung von Herz und Mediastinum.", "heart+ mediastinum+"),
     ("Herz, Hili und Mediastinum unauffällig.", "heart- mediastinum-"),
@@ -66,6 +79,16 @@ STRUCTURES = [
     ("Linker Sinus nicht frei.", "effusion?"),
 ]
 NEGATION = [
+    ("Stauungszeichen fehlten.", "edema-"),
+    ("Ein Pneumothorax trat nicht auf.", "ptx-"),
+    ("Der Erguss ist abgeflossen.", "effusion-"),
+    ("Der Erguss ist teilweise abgeflossen.", "effusion+"),
+    ("Eine Heilung der Fraktur ist nicht erkennbar.", "fracture+"),
+    ("Zuvor nicht sichtbarer Rundherd rechts.", "lesion+"),
+    ("Atelektase rechts / Pneu nein", "atelectasis+ ptx-"),
+    ("Die Aufnahme schließt einen Erguss aus.", "effusion-"),
+    ("Die Aufnahme schließt einen Erguss nicht aus.", "effusion?"),
+    ("Die Aufnahmen schließen einen Erguss nicht aus.", "effusion?"),
     ("Kein Erguss, Infiltrat oder Pneumothorax.", "effusion- opacity- ptx-"),
     ("Kein Erguss, Infiltrat links basal.", "effusion- opacity+"),
     ("Kein Pneu und geringer Erguss links.", "ptx- effusion+"),
@@ -90,6 +113,9 @@ NEGATION = [
     ("Tubus 3 cm von der Carina entfernt.", "device+"),
 ]
 UNCERTAINTY = [
+    ("Rechts wohl gekammerter Erguss.", "effusion+"),
+    ("Erguss nicht exkludierbar.", "effusion?"),
+    ("Das Bild legt eine Pneumonie nahe.", "pneumonia?"),
     ("Verschattung, DD Atelektase.", "opacity+ atelectasis?"),
     ("V. a. Pneumonie mit Begleiterguss.", "pneumonia? effusion?"),
     ("Kein V. a. Pneumonie.", "pneumonia-"),
@@ -104,6 +130,7 @@ UNCERTAINTY = [
     ("Verschattung links, Pneumonie?", "opacity+ pneumonia?"),
 ]
 CONTEXT = [
+    ("Laut Röntgen besteht ein Erguss.", "effusion+"),
     ("Fieber, Pneumonie?", ""),
     ("Frage nach Erguss oder Stauung.", ""),
     ("Erguss links, CT zum Ausschluss einer Fraktur empfohlen.", "effusion+"),
@@ -141,6 +168,8 @@ def test_the_strongest_mention_wins(text: str, expected: str) -> None:
         ("Kein Emphysem.", State.POSITIVE),
         ("Kein Erguss. Aortensklerose.", State.BLANK),
         ("Kein Erguss. Hili verplumpt.", State.BLANK),
+        ("Kein Erguss. Gibbus.", State.BLANK),
+        ("Kein Erguss. Skoliose und sonst nichts.", State.BLANK),
         ("Fraglicher Erguss.", State.BLANK),
         ("Befund folgt.", State.BLANK),
         ("", State.BLANK),

@@ -84,6 +84,10 @@ def test_a_single_wrap_in_prose_or_in_a_form_is_undone(text: str, last: str) -> 
     assert split_sentences(text)[-1].folded == last
 
 
+def test_a_degree_or_a_side_answers_a_question() -> None:
+    assert [s.folded for s in split_sentences("Stauung? Etwas.")] == ["stauung? etwas"]
+
+
 def test_offsets_point_into_the_original() -> None:
     text = "Befund:\r\n- Herz vergro\u0308ßert.  Kein\u00a0Erguß"
     spans = [text[sentence.start : sentence.end] for sentence in split_sentences(text)]

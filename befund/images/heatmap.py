@@ -16,6 +16,8 @@ _CAPTION_HEIGHT = 28
 _PANELS_PER_ROW = 4
 _GLOW = np.array([1.0, 0.3, 0.0], dtype=np.float32)
 _MOST_OPACITY = 0.6
+# In logits. Without a floor, the noise on a normal film would glow like a finding.
+_LEAST_PEAK = 4.0
 # Pillow's own font has no umlauts.
 _DIGRAPHS = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss"}
@@ -37,7 +39,7 @@ def merge_maps(maps: Film, shape: tuple[int, ...], settings: Preprocessing) -> F
 def draw_heatmaps(
     film: Film, maps: Sequence[Film], captions: Sequence[str], settings: Preprocessing
 ) -> bytes:
-    """Each map is scaled to its own peak: it shows where, and the caption how likely."""
+    """Each map shows where, and its caption how likely."""
     view = field_of_view(film, settings)
     rows, columns = (_PANEL_SIDE * length // max(view.shape) for length in view.shape)
     background = stretch(resize(view, rows, columns), view)[..., None]
@@ -47,7 +49,7 @@ def draw_heatmaps(
     font = ImageFont.load_default(size=18)
     for index, (activation, caption) in enumerate(zip(maps, captions, strict=True)):
         heat = resize(activation.clip(min=0), rows, columns)[..., None]
-        opacity = _MOST_OPACITY * heat / (heat.max() or 1)
+        opacity = _MOST_OPACITY * heat / max(float(heat.max()), _LEAST_PEAK)
         panel = background * (1 - opacity) + _GLOW * opacity
         left, top = index % across * columns, index // across * height
         pixels = np.rint(255 * panel.clip(0, 1)).astype(np.uint8)

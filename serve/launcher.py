@@ -23,7 +23,7 @@ from serve.state import StateFolder
 _SECONDS_TO_START = 300
 _SECONDS_BETWEEN_LOOKS = 0.2
 # The last line of the traceback with which a worker fails to load its model.
-_LOAD_FAULT = re.compile(r"befund\.errors\.BefundError: (.*)|(ModuleNotFoundError: No .*)")
+_LOAD_FAULT = re.compile(r" - [\w.]+Error: (.*\S)")
 
 
 def run_server(store: Path, state: StateFolder, port: int, device: Device) -> None:
@@ -46,7 +46,7 @@ def run_server(store: Path, state: StateFolder, port: int, device: Device) -> No
                 if not waiting:
                     continue
                 if fault := _LOAD_FAULT.search(_worker_log(state), log_start):
-                    raise BefundError(f"A model did not load. {fault[1] or fault[2]}")
+                    raise BefundError(f"A model did not load. {fault[1]}")
                 if time.monotonic() > deadline:
                     raise BefundError(
                         f"{waiting[0].manifest.name} gave no answer. See {state.logs}."

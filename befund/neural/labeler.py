@@ -19,7 +19,9 @@ from befund.runtime import Device, Graph, Placement
 
 Engine = Callable[[dict[str, NDArray[np.int64]]], Floats]
 # Small batches stay in a CPU's cache and need little padding; a GPU wants large ones.
-_TOKENS_PER_BATCH = {Device.CPU: 1024, Device.CUDA: 16384}
+_MOST_TOKENS = {Device.CPU: 1024, Device.CUDA: 16384}
+# About what starting another batch costs.
+_MOST_PADDING = {Device.CPU: 32, Device.CUDA: 8192}
 
 
 class NeuralLabeler:
@@ -66,11 +68,17 @@ class NeuralLabeler:
 
     def _batches(self, by_length: Sequence[TokenIds]) -> Iterator[list[TokenIds]]:
         batch: list[TokenIds] = []
+        tokens = 0
         for ids in by_length:
-            if batch and (len(batch) + 1) * len(ids) > _TOKENS_PER_BATCH[self.device]:
+            padded = (len(batch) + 1) * len(ids)
+            padding = padded - tokens - len(ids)
+            if batch and (
+                padded > _MOST_TOKENS[self.device] or padding > _MOST_PADDING[self.device]
+            ):
                 yield batch
-                batch = []
+                batch, tokens = [], 0
             batch.append(ids)
+            tokens += len(ids)
         if batch:
             yield batch
 

@@ -1,11 +1,7 @@
 """`befund label`."""
 
-import shutil
-import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
@@ -19,9 +15,9 @@ from befund.labeler import Labeler
 from befund.reports.status import CAUSES, Status
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
-from befund.tables.delimited import text_lines
 from befund.tables.layouts import Format, Layout
 from befund.tables.reports import ReportTable, errors_naming, read_reports
+from befund.tables.standard_input import as_file
 from befund.tables.writing import Cell, write_table
 
 _REPORTS_PER_MESSAGE = 20_000
@@ -70,7 +66,7 @@ def label(
                 messages.print(f"{counts.total():,} reports ...")
             yield layout.row(row.id, row.text, checked)
 
-    with _as_file(reports) as path, errors_naming(reports):
+    with as_file(reports) as path, errors_naming(reports):
         table = read_reports(path, choice, is_table=table_format is not Format.BEFUND)
         if len(table.header) > len(table.used_columns):
             read = ", ".join(table.header[column] for column in table.used_columns)
@@ -80,17 +76,3 @@ def label(
     for status, cause in CAUSES.items():
         if counts[status]:
             messages.print(f"  {counts[status]:,} {status}: {cause}")
-
-
-@contextmanager
-def _as_file(reports: Path) -> Iterator[Path]:
-    """Tables are read twice, so a pipe is first copied into a private folder."""
-    if str(reports) != "-":
-        yield reports
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / "stdin.txt"
-        with copy.open("wb") as file:
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        is_json = next(text_lines(copy)).lstrip().startswith("{")
-        yield copy.rename(copy.with_suffix(".jsonl")) if is_json else copy

@@ -28,6 +28,10 @@ def test_the_columns_are_chexpert_labelers(reference_data):
     assert ours == header.replace("Reports", "id") + ",status"
 
 
+def test_empty_standard_input_is_one_empty_report():
+    assert [row["status"] for row in table(befund("label", "-", input=b"").stdout)] == ["empty"]
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     (path := tmp_path / "a.csv").write_text(REPORTS)
     assert "is the input" in befund("label", path, "-o", path, check=False).stderr

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,9 +10,10 @@ from hypothesis import strategies as st
 from befund import BefundError, State
 from befund.labels import CHEXPERT
 from befund.tables.columns import ColumnChoice
+from tests.tiny import write_reports
 from training.corpus import Passage, labels_of, read_corpus
 from training.hardware import Hardware
-from training.labeler.data import TrainingReport, split_weak
+from training.labeler.data import TrainingReport, load_gold, split_weak
 from training.labeler.model import LabelerCheckpoint
 from training.labeler.regimes import LABELER_RECIPE, LabelerRecipe
 from training.labeler.task import Example, LabelerTask, targets_of
@@ -115,3 +117,12 @@ def test_a_gold_test_report_stays_out_of_weak_training_under_another_patient_id(
     assert {report.id for report in split.train + split.validation} == {
         str(n) for n in range(20)
     } - {"7"}
+
+
+def test_a_gold_table_can_come_from_standard_input(tmp_path, monkeypatch):
+    path = write_reports(tmp_path / "gold.csv", 4, gold=True)
+    with path.open() as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        piped = load_gold(Path("-"), ColumnChoice(), CHEXPERT)
+    assert len(piped.reports) == 4
+    assert piped == load_gold(path, ColumnChoice(), CHEXPERT)

@@ -15,6 +15,7 @@ from befund.tables.columns import ColumnChoice, key
 from befund.tables.gold import class_columns, gold_labels
 from befund.tables.reports import errors_naming, text_in
 from befund.tables.sources import Row, open_table
+from befund.tables.standard_input import as_file
 from training.classifier.recipe import ClassifierRecipe
 from training.patients import find_patient_column, patient_in
 from training.splits import Split, split_as_given, split_by_patient
@@ -45,8 +46,8 @@ def load_images(
     labeler: str | None,
 ) -> ImageTable:
     """The finding columns give the labels. Without them, or with a labeler, the reports do."""
-    with errors_naming(path):
-        table = open_table(path, choice.is_image_header)
+    with as_file(path) as table_file, errors_naming(path):
+        table = open_table(table_file, choice.is_image_header)
         header = table.header or ()
         image_column = choice.image_column(header) if header else None
         if image_column is None:

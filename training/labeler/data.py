@@ -13,6 +13,7 @@ from befund.reports.status import CAUSES, Status, check_text
 from befund.tables.columns import ColumnChoice, key
 from befund.tables.gold import class_columns, gold_labels
 from befund.tables.reports import errors_naming, read_reports
+from befund.tables.standard_input import as_file
 from training.patients import find_patient_column, patient_in
 from training.splits import Split, patient_key, split_by_patient
 
@@ -53,8 +54,8 @@ def load_weak(path: Path, choice: ColumnChoice, rules: Labeler) -> TrainingTable
 def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> TrainingTable:
     reports = []
     statuses: Counter[Status] = Counter()
-    with errors_naming(path):
-        table = read_reports(path, choice)
+    with as_file(path) as file, errors_naming(path):
+        table = read_reports(file, choice)
         classes = class_columns(table.header, label_set) if label_set else {}
         used = [*table.used_columns, *classes.values()]
         patient_column = find_patient_column(table.header, used, choice)

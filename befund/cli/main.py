@@ -11,15 +11,8 @@ from befund.cli.options import messages
 from befund.errors import BefundError
 
 # Each module has an `app` with its commands, and imports its heavy libraries inside them.
-_STAGES = {
-    "train": "training.cli",
-    "import": "training.cli",
-    "demo": "training.cli",
-    "export": "export.cli",
-    "serve": "serve.cli",
-    "token": "serve.cli",
-}
-_EXTRAS = {"training.cli": "train", "export.cli": "train", "serve.cli": "serve"}
+_STAGES = ("training.cli", "export.cli", "serve.cli")
+_EXTRA_FOR = dict.fromkeys(("train", "import", "demo", "export"), "train") | {"serve": "serve"}
 
 
 def _describe() -> None:
@@ -38,7 +31,7 @@ def build_app(command: str | None) -> typer.Typer:
     app.command()(label)
     app.command()(classify)
     if command not in ("label", "classify"):
-        for module in dict.fromkeys(_STAGES.values()):
+        for module in _STAGES:
             app.add_typer(import_module(module).app)
     return app
 
@@ -51,10 +44,10 @@ def main() -> None:
         messages.print(f"Error: {error}")
         sys.exit(1)
     except ModuleNotFoundError as error:
-        if command not in _STAGES:
+        if command not in _EXTRA_FOR:
             raise
         messages.print(
             f"Error: `befund {command}` needs {error.name}. Install befund with its "
-            f"`{_EXTRAS[_STAGES[command]]}` extra."
+            f"`{_EXTRA_FOR[command]}` extra."
         )
         sys.exit(1)

@@ -40,11 +40,6 @@ class Passage:
     before: Break
 
 
-def split_sentences(text: str) -> list[Sentence]:
-    """All sentences, whatever their section."""
-    return [p.content for p in split_passages(text) if isinstance(p.content, Sentence)]
-
-
 def split_passages(text: str) -> Iterator[Passage]:
     tokens = tokenize(text)
     wrapping = find_wrapping(tokens)

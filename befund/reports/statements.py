@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from befund.reports.sentences import Sentence
+from befund.reports.spelling import fold
 from befund.reports.word_kinds import WORD, kinds_of
 
 _NORMAL_VERDICT = re.compile(
@@ -35,6 +36,11 @@ def last_chest_statement(sentences: Sequence[Sentence]) -> Sentence | None:
 
 def is_chest_statement(folded: str) -> bool:
     return not folded.endswith("?") and any(map(_states_something, _CLAUSE_END.split(folded)))
+
+
+def reads_like_findings(cell: str) -> bool:
+    """For a table's cell, which may be of any length. Its start is enough."""
+    return is_chest_statement(fold(cell[:1000]))
 
 
 def calls_something_normal(sentences: Sequence[Sentence]) -> bool:

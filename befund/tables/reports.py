@@ -10,8 +10,7 @@ from pathlib import Path
 from befund.errors import BefundError
 from befund.reports.decoding import decode
 from befund.reports.headings import CONTEXT, section_of
-from befund.reports.spelling import fold
-from befund.reports.statements import is_chest_statement
+from befund.reports.statements import reads_like_findings
 from befund.reports.status import MAX_REPORT_CHARACTERS
 from befund.tables.columns import ColumnChoice
 from befund.tables.delimited import HEADER_SEARCH_ROWS
@@ -81,8 +80,8 @@ def _check_no_findings_elsewhere(
     for column, name in enumerate(header):
         if column in text_columns or section_of(name) in CONTEXT:
             continue
-        cells = [fold(row[column][:1000]) for row in rows if not row.broken]
-        if 4 * sum(" " in cell and is_chest_statement(cell) for cell in cells) > len(cells):
+        cells = [row[column].strip() for row in rows if not row.broken]
+        if 4 * sum(" " in cell and reads_like_findings(cell) for cell in cells) > len(cells):
             raise BefundError(
                 f"The column {name!r} seems to hold findings too. Name each column to read with "
                 f"--text-column, such as {header[text_columns[0]]!r}."
@@ -114,7 +113,7 @@ def _single_report(path: Path, choice: ColumnChoice) -> Table | None:
 
 
 def _could_be_name(cell: str) -> bool:
-    is_sentence = cell.endswith(".") and is_chest_statement(fold(cell))
+    is_sentence = cell.endswith(".") and reads_like_findings(cell)
     return len(cell.split()) < 3 and not cell.strip().endswith(":") and not is_sentence
 
 
@@ -123,10 +122,9 @@ def _bare_reports(table: Table, is_certain: bool) -> Table:
     top = list(islice(table.rows, HEADER_SEARCH_ROWS))
     if not top:
         raise BefundError("It is empty.")
-    first = fold(top[0][0][:1000])
-    is_report = bool(re.search(r"[a-z]{3}\.( |$)", first)) or (
-        " " in first and is_chest_statement(first)
-    )
+    first = top[0][0].strip()
+    has_sentence_end = re.search(r"[^\W\d_]{3}\.(\s|$)", first)
+    is_report = has_sentence_end or (" " in first and reads_like_findings(first))
     if not (is_report or is_certain) or any(len(row.cells) > 1 for row in top):
         return table
     return Table(["text"], chain(top, table.rows))

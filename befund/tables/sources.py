@@ -12,8 +12,7 @@ from zipfile import BadZipFile
 
 from befund.errors import BefundError
 from befund.reports.decoding import decode
-from befund.reports.spelling import fold
-from befund.reports.statements import is_chest_statement
+from befund.reports.statements import reads_like_findings
 from befund.tables.delimited import HEADER_SEARCH_ROWS, read_delimited, text_lines
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -83,7 +82,7 @@ def _below_header(cells: Iterable[list[str]], is_header: IsHeader, can_tear: boo
 
 
 def _is_sentence(cell: str) -> bool:
-    return cell.endswith(".") and " " in cell and is_chest_statement(fold(cell[:1000]))
+    return cell.endswith(".") and " " in cell and reads_like_findings(cell)
 
 
 def _marking_broken(rows: Iterator[Row], width: int) -> Iterator[Row]:
@@ -94,7 +93,7 @@ def _marking_broken(rows: Iterator[Row], width: int) -> Iterator[Row]:
 
 
 def _is_rest_of_a_report(row: Row, width: int) -> bool:
-    return len(row.cells) < width and is_chest_statement(fold(row[0][:1000]))
+    return len(row.cells) < width and reads_like_findings(row[0])
 
 
 def _as_cell(value: object) -> str:

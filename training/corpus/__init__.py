@@ -6,9 +6,8 @@ from pathlib import Path
 
 from befund.errors import BefundError
 from befund.labels import CHEXPERT, State, strongest
+from befund.rules.phrase_files import OTHER
 
-# An abnormality outside the label set. It only rules out No Finding.
-OTHER = "Other"
 CLASS_CODES = {
     "atelectasis": "Atelectasis",
     "heart": "Cardiomegaly",

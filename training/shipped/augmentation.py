@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from training.corpus import CLASS_CODES, OTHER, Passage, joined
+from befund.rules.phrase_files import OTHER
+from training.corpus import CLASS_CODES, Passage, joined
 
 _HERE = Path(__file__).parent
 _WORD = re.compile(r"[a-z]+")

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from befund.neural.windows import TokenIds
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
-PAD_ID, UNKNOWN_ID, CLS_ID, SEP_ID = range(4)
+PAD_ID, CLS_ID, SEP_ID = map(SPECIAL_TOKENS.index, ("[PAD]", "[CLS]", "[SEP]"))
 
 
 def learn_vocabulary(texts: Iterable[str], size: int) -> Tokenizer:

@@ -1,6 +1,10 @@
 import pytest
 
-from befund.reports.sentences import split_sentences
+from befund.reports.sentences import Sentence, split_passages
+
+
+def split_sentences(text):
+    return [p.content for p in split_passages(text) if isinstance(p.content, Sentence)]
 
 
 def folded(text: str) -> list[str]:

@@ -8,24 +8,10 @@ from befund import Labeler
 from befund.labels import CHEXPERT, State
 from befund.reports.sections import finding_sentences
 from befund.rules import RuleLabeler
+from training.corpus import CLASS_CODES
 
 WHOLE = Labeler("rules")
 LABELER = RuleLabeler()
-CLASSES = {
-    "atelectasis": "Atelectasis",
-    "heart": "Cardiomegaly",
-    "consolidation": "Consolidation",
-    "edema": "Edema",
-    "mediastinum": "Enlarged Cardiomediastinum",
-    "fracture": "Fracture",
-    "lesion": "Lung Lesion",
-    "opacity": "Lung Opacity",
-    "effusion": "Pleural Effusion",
-    "pleura": "Pleural Other",
-    "pneumonia": "Pneumonia",
-    "ptx": "Pneumothorax",
-    "device": "Support Devices",
-}
 SIGNS = {State.POSITIVE: "+", State.NEGATIVE: "-", State.UNCERTAIN: "?"}
 
 
@@ -35,7 +21,8 @@ def label(text: str) -> dict[str, State]:
 
 def codes(text: str) -> set[str]:
     states = label(text)
-    return {code + SIGNS[states[name]] for code, name in CLASSES.items() if states[name] in SIGNS}
+    stated = ((code, states.get(name)) for code, name in CLASS_CODES.items())
+    return {code + SIGNS[state] for code, state in stated if state in SIGNS}
 
 
 MENTIONS = [

@@ -40,5 +40,5 @@ $(BIN)/python:
 
 .venv/all.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing befund with every extra. The first time takes some minutes."
-	$(PIP_INSTALL) ".[serve,train,dev]"
+	$(PIP_INSTALL) ".[serve,train,ray,dev]"
 	@touch $@ .venv/serve.installed

@@ -31,6 +31,10 @@ class Reading(Record):
     pad_id: int
     # Whether each sentence is followed by the rules' reading of it.
     rule_hints: bool = False
+    # Whether history and question are kept when a long report is cut into windows.
+    keeps_context: bool = False
+    # Only German text is screened for its language and for statements about the chest.
+    language: str = "de"
 
 
 class LabelerCard(_Card):
@@ -39,6 +43,8 @@ class LabelerCard(_Card):
     reading: Reading
     # What the heads read: the CLS state, or every token's.
     pooling: Literal["cls", "tokens"] = "cls"
+    # What the CPU's graph computes in.
+    precision: Literal["float32", "int8"] = "float32"
 
 
 class Preprocessing(Record):

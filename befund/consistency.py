@@ -11,22 +11,24 @@ def unlabelled(label_set: LabelSet, status: Status) -> LabelledReport:
     return LabelledReport(dict.fromkeys(label_set.classes, State.BLANK), status)
 
 
-def without_false_reassurance(
-    result: LabelledReport, report: Report, label_set: LabelSet
-) -> LabelledReport:
-    """The normal class needs a statement about the chest, and no finding that rules it out."""
-    normal = label_set.normal_class
-    mentioned = any(s is not State.BLANK for name, s in result.labels.items() if name != normal)
+def states_something(result: LabelledReport, report: Report, label_set: LabelSet) -> bool:
+    """Where no class is mentioned, the text itself must show that it is a chest report."""
+    normal, silent = label_set.normal_class, label_set.unmentioned
+    if any(state is not silent for name, state in result.labels.items() if name != normal):
+        return True
     is_normal = normal is not None and result.labels[normal] is State.POSITIVE
-    supports = calls_something_normal if is_normal else last_chest_statement
-    if not mentioned and not supports(report.findings):
-        return unlabelled(label_set, Status.NO_STATEMENT)
+    return bool((calls_something_normal if is_normal else last_chest_statement)(report.findings))
+
+
+def drop_false_reassurance(result: LabelledReport, label_set: LabelSet) -> None:
+    """The normal class gives way to any finding that rules it out."""
+    normal = label_set.normal_class
+    is_normal = normal is not None and result.labels[normal] is State.POSITIVE
     if normal and is_normal and label_set.rules_out_normal(result.labels):
         result.labels[normal] = State.BLANK
         result.evidence.pop(normal, None)
         if result.probabilities:
             result.probabilities[normal] = {State.BLANK: 1.0, State.POSITIVE: 0.0}
-    return result
 
 
 def add_evidence_of_normal(result: LabelledReport, report: Report, label_set: LabelSet) -> None:

@@ -10,11 +10,14 @@ from befund.bundle import SHIPPED_LABELER, open_bundle
 from befund.cards import DEMO_NOTICE
 from befund.consistency import (
     add_evidence_of_normal,
+    drop_false_reassurance,
     pass_up_to_parents,
+    states_something,
     unlabelled,
-    without_false_reassurance,
 )
 from befund.errors import BefundError
+from befund.intensive_care import IntensiveCare
+from befund.labels import CHEXPERT, ICU, LabelSet, load_label_set
 from befund.neural.labeler import NeuralLabeler
 from befund.reports.report import Report
 from befund.reports.screening import screen
@@ -30,18 +33,21 @@ CHUNK_SIZE = 1024
 class Labeler:
     """Reads German chest X-ray reports into labels.
 
-    `model` is a bundle folder, "rules", or None for the shipped labeler. `phrases` is a folder of
-    phrase files that extend the rules. With `propagate`, a positive or uncertain label passes up to
-    its parent classes.
+    `model` is a bundle folder, "rules", or None for the shipped labeler. With `label_set="icu"`, a
+    CheXpert labeler gives the six intensive-care findings. `phrases` is a folder of phrase files
+    that extend the rules. With `propagate`, a positive or uncertain label passes up to its parent
+    classes.
     """
 
     _reader: RuleLabeler | NeuralLabeler
+    _is_german = True
     is_demo = False
 
     def __init__(
         self,
         model: str | Path | None = None,
         *,
+        label_set: LabelSet | str | Path | None = None,
         device: str = Device.AUTO,
         gpu_index: int = 0,
         threads: int = 0,
@@ -59,6 +65,16 @@ class Labeler:
         else:
             self._use_bundle(SHIPPED_LABELER if model is None else Path(model), placement)
         self.label_set = self._reader.label_set
+        wanted = load_label_set(label_set) if isinstance(label_set, str | Path) else label_set
+        self._intensive_care = None
+        if wanted == ICU and self.label_set == CHEXPERT and self._is_german:
+            self._intensive_care = IntensiveCare(Path(phrases) if phrases else None)
+            self.label_set = ICU
+        elif wanted and wanted != self.label_set:
+            raise BefundError(
+                f"{self.name} gives the label set {self.label_set.name!r}, not {wanted.name!r}. "
+                "Train one with `befund train labeler --gold TABLE --label-set ...`."
+            )
         self._propagate = propagate
 
     def _use_bundle(self, folder: Path, placement: Placement) -> None:
@@ -67,6 +83,7 @@ class Labeler:
             raise BefundError(f"{folder} is an image classifier, not a labeler.")
         self._reader = NeuralLabeler.from_bundle(folder, manifest.card, placement)
         self.name, self.version, self.device = manifest.name, manifest.version, self._reader.device
+        self._is_german = manifest.card.reading.language == "de"
         self.is_demo = manifest.card.demo
 
     def label(self, text: str, *, evidence: bool = False) -> LabelledReport:
@@ -83,19 +100,31 @@ class Labeler:
 
     def _label_in_chunks(self, texts: Iterator[str], evidence: bool) -> Iterator[LabelledReport]:
         while chunk := [Report(_as_text(text)) for text in islice(texts, CHUNK_SIZE)]:
-            statuses = [_status_of(report) for report in chunk]
+            statuses = [self._status_of(report) for report in chunk]
             readable = [r for r, status in zip(chunk, statuses, strict=True) if status is Status.OK]
             results = iter(self._reader.label_reports(readable, evidence))
             for report, status in zip(chunk, statuses, strict=True):
-                if status is not Status.OK:
+                if status is Status.OK:
+                    yield self._finish(next(results), report, evidence)
+                else:
                     yield unlabelled(self.label_set, status)
-                    continue
-                result = without_false_reassurance(next(results), report, self.label_set)
-                if evidence:
-                    add_evidence_of_normal(result, report, self.label_set)
-                if self._propagate:
-                    pass_up_to_parents(result, self.label_set)
-                yield result
+
+    def _status_of(self, report: Report) -> Status:
+        status = check_text(report.text)
+        return screen(report) if status is Status.OK and self._is_german else status
+
+    def _finish(self, result: LabelledReport, report: Report, evidence: bool) -> LabelledReport:
+        own = self._reader.label_set
+        if self._is_german and not states_something(result, report, own):
+            return unlabelled(self.label_set, Status.NO_STATEMENT)
+        drop_false_reassurance(result, own)
+        if evidence:
+            add_evidence_of_normal(result, report, own)
+        if self._intensive_care:
+            result = self._intensive_care.label(report, result, evidence)
+        if self._propagate:
+            pass_up_to_parents(result, self.label_set)
+        return result
 
 
 def _as_text(text: object) -> str:
@@ -105,8 +134,3 @@ def _as_text(text: object) -> str:
     if text is None or (isinstance(text, float) and text != text):
         return ""
     raise TypeError(f"A report must be a str, not {type(text).__name__}.")
-
-
-def _status_of(report: Report) -> Status:
-    status = check_text(report.text)
-    return screen(report) if status is Status.OK else status

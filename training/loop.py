@@ -45,6 +45,7 @@ class Task(Protocol[Batch]):
 class _Position:
     step: int = 0
     best: float | None = None
+    best_step: int = 0
 
 
 def fit(task: Task[Batch], schedule: Schedule, hardware: Hardware, folder: Path) -> float:
@@ -88,6 +89,10 @@ class _Trainer:
         validate_after = {math.ceil(per_epoch * (n + 1) / checks) for n in range(checks)}
         with TrainingProgress(self.folder.name, position.step, total) as progress:
             for epoch in range(position.step // per_epoch, schedule.epochs):
+                waited = epoch - math.ceil(position.best_step / per_epoch)
+                if schedule.patience and waited >= schedule.patience:
+                    progress.note_early_stop(waited)
+                    break
                 batches = self._batches(task, epoch)
                 for index in range(position.step % per_epoch, per_epoch):
                     progress.advance(self._step(task, batches[index], total))
@@ -131,7 +136,7 @@ class _Trainer:
         best = self.position.best
         is_best = best is None or (score > best if task.higher_is_better else score < best)
         if is_best:
-            self.position.best = score
+            self.position.best, self.position.best_step = score, self.position.step
             with staged(self.folder / _BEST_FILE) as draft:
                 save_weights(self.model, draft)
         self._save()

@@ -47,6 +47,9 @@ class TrainingProgress:
         )
         self.losses.clear()
 
+    def note_early_stop(self, epochs: int) -> None:
+        self._print(f"stopping early, as {epochs} epochs brought no improvement")
+
     def _print(self, text: str) -> None:
         messages.print(f"{self.stage}: step {self.step}/{self.total}, {text}")
         self.printed_at = time.monotonic()

@@ -25,6 +25,8 @@ class Schedule(Record):
     warmup_fraction: float = Field(0.0, ge=0, lt=1)
     max_gradient_norm: PositiveFloat | None = None
     validations_per_epoch: PositiveInt = 1
+    # Training stops after this many epochs without a better validation score.
+    patience: PositiveInt | None = None
     seed: int = Field(0, ge=0, lt=2**32)
     # Marks every answer of the trained model as a demonstration.
     demo: bool = False

@@ -32,6 +32,9 @@ def label(
     model: Annotated[
         str | None, Option(help="A bundle folder or `rules`. Default: the shipped labeler.")
     ] = None,
+    label_set: Annotated[
+        str | None, Option(help="`icu` for the six intensive-care findings. Default: the model's.")
+    ] = None,
     text_column: TextColumns = None,
     id_column: IdColumn = None,
     include_text: Annotated[bool, Option("--include-text", help="Add the report text.")] = False,
@@ -50,7 +53,9 @@ def label(
     """Label reports. Without -o, the table goes to standard output as CSV."""
     if output and output.exists() and reports.exists() and output.samefile(reports):
         raise BefundError(f"{output} is the input. Choose another name for the output.")
-    labeler = Labeler(model, device=device, phrases=phrases, propagate=propagate)
+    labeler = Labeler(
+        model, label_set=label_set, device=device, phrases=phrases, propagate=propagate
+    )
     layout = Layout(labeler.label_set, table_format, include_text, evidence)
     messages.print(f"Labelling with {labeler.name} {labeler.version} on {labeler.device}.")
     counts: Counter[Status] = Counter()

@@ -12,7 +12,11 @@ from befund.errors import BefundError
 
 # Each module has an `app` with its commands, and imports its heavy libraries inside them.
 _STAGES = ("training.cli", "export.cli", "serve.cli")
-_EXTRA_FOR = dict.fromkeys(("train", "import", "demo", "export"), "train") | {"serve": "serve"}
+_COMMANDS_OF_EXTRA = {
+    "train": "train distill evaluate study annotate import demo export bench",
+    "serve": "serve release rollback",
+}
+_EXTRA_FOR = {name: extra for extra, names in _COMMANDS_OF_EXTRA.items() for name in names.split()}
 
 
 def _describe() -> None:

@@ -19,6 +19,9 @@ TextColumns = Annotated[
 IdColumn = Annotated[str | None, Option(help="The column that identifies a report.")]
 PatientColumn = Annotated[str | None, Option(help="The column that identifies the patient.")]
 Phrases = Annotated[Path | None, Option(help="A folder of phrase files that extend the rules.")]
+LabelSetOption = Annotated[
+    str | None, Option(help="`chexpert`, `icu`, `icu-annotation` or a JSON file of classes.")
+]
 ModelStore = Annotated[Path, Option(help="The folder of archives that TorchServe loads.")]
 OutputTable = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .jsonl or .parquet file.")

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from befund.labels import STATES, LabelSet, State
+from befund.labels import STATES, LabelSet
 
 Floats = NDArray[np.float32]
-_BLANK = STATES.index(State.BLANK)
 
 
 class Heads:
@@ -18,6 +17,7 @@ class Heads:
             [[state in label_set.states_of(name) for state in STATES] for name in label_set.classes]
         )
         self.width = int(self.has_state.sum())
+        self._unmentioned = STATES.index(label_set.unmentioned)
         self._is_normal = np.array([name == label_set.normal_class for name in label_set.classes])
 
     def probabilities(self, logits: Floats) -> Floats:
@@ -35,7 +35,7 @@ class Heads:
         must hold in every window, so the one that doubts it most decides.
         """
         state = probabilities.argmax(axis=-1)
-        blank = probabilities[..., _BLANK]
-        sureness = np.where(state == _BLANK, 1 - blank, probabilities.max(axis=-1))
+        blank = probabilities[..., self._unmentioned]
+        sureness = np.where(state == self._unmentioned, 1 - blank, probabilities.max(axis=-1))
         deciding: NDArray[np.intp] = np.where(self._is_normal, blank, state + sureness).argmax(0)
         return deciding

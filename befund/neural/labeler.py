@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from befund.bundle import GRAPH_FILE, TOKENIZER_FILE
 from befund.cards import LabelerCard
-from befund.labels import STATES, State
+from befund.labels import STATES
 from befund.neural.heads import Floats, Heads
 from befund.neural.windows import TokenIds, Window, WindowCutter, pad
 from befund.reports.report import Report
@@ -84,7 +84,7 @@ class NeuralLabeler:
 
     def _decode(self, probabilities: Floats) -> LabelledReport:
         classes = self.label_set.classes
-        result = LabelledReport(dict.fromkeys(classes, State.BLANK))
+        result = LabelledReport(dict.fromkeys(classes, self.label_set.unmentioned))
         if not len(probabilities):
             return result
         rows = probabilities[self.heads.deciding_windows(probabilities), np.arange(len(classes))]
@@ -99,6 +99,6 @@ class NeuralLabeler:
     ) -> Iterator[tuple[str, Evidence]]:
         """For each label, the sentence that is surest of its state."""
         for column, (name, state) in enumerate(result.labels.items()):
-            if sentences and state is not State.BLANK:
+            if sentences and state is not self.label_set.unmentioned:
                 surest = sentences[int(probabilities[:, column, STATES.index(state)].argmax())]
                 yield name, Evidence(surest.start, surest.end)

@@ -40,7 +40,9 @@ class WindowCutter:
         if self.reading.unit == "sentence":
             return self.cut_into_sentences(report)
         whole = self._encode(clean(report.text), 0, len(report.text))
-        return whole if len(whole) == 1 else list(self._pack_findings(report)) or whole
+        if len(whole) == 1 or self.reading.keeps_context:
+            return whole
+        return list(self._pack_findings(report)) or whole
 
     def cut_into_sentences(self, report: Report) -> list[Window]:
         return [window for s in report.findings for window in self._cut_sentence(report, s)]

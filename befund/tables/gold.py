@@ -31,9 +31,9 @@ def gold_labels(row: Row, columns: dict[str, int], label_set: LabelSet) -> dict[
     labels = {}
     for name, column in columns.items():
         state = _STATE_OF.get(fold(row[column]).replace(",", ".").lstrip("'"))
-        # A two-way class has no denial, so tables that write 0 there mean blank.
-        if state is State.NEGATIVE and state not in label_set.states_of(name):
-            state = State.BLANK
+        # To a two-way class, 0 and an empty cell mean the same.
+        if state in (State.BLANK, State.NEGATIVE) and state not in label_set.states_of(name):
+            state = label_set.unmentioned
         if state is None or state not in label_set.states_of(name):
             allowed = ", ".join(label_set.states_of(name))
             raise BefundError(

@@ -26,14 +26,22 @@ _FILMS_FILE = "films.npy"
 
 
 def train_classifier(
-    table: ImageTable, recipe: ClassifierRecipe, hardware: Hardware, folder: Path
+    table: ImageTable,
+    recipe: ClassifierRecipe,
+    hardware: Hardware,
+    folder: Path,
+    start_from: ClassifierCheckpoint | None = None,
 ) -> ClassifierCheckpoint:
+    """`start_from` is an earlier stage with the same findings, whose head is kept too."""
     images = [image for part in vars(table.split).values() for image in part]
     _check_files(images)
     _check_both_classes(table.split, recipe.findings)
     torch.manual_seed(recipe.seed)
     model = ClassifierModel(len(recipe.findings), recipe.preprocessing)
-    model.load_trunk(recipe.weights)
+    if start_from:
+        model.load_state_dict(start_from.model.state_dict())
+    else:
+        model.load_trunk(recipe.weights)
     model.freeze(recipe.frozen_blocks)
     model.to(memory_format=torch.channels_last)
     data = fingerprint(
@@ -53,7 +61,8 @@ def train_classifier(
             release(folder, _FILMS_FILE)
             raise
         write_splits({"images": split}, folder)
-        _start_at_prevalence(model, split.train)
+        if not start_from:
+            _start_at_prevalence(model, split.train)
         messages.print(f"Training on {len(split.train):,} images on {hardware}.")
         task = ClassifierTask(model, split, films, recipe.preprocessing)
         fit(task, recipe, hardware, folder / "images")

@@ -56,7 +56,8 @@ class TokenPooledModel(LabelerModel):
     def __init__(self, encoder: transformers.PreTrainedModel, label_set: LabelSet) -> None:
         super().__init__(encoder, label_set)
         needs_evidence = [
-            state is not (State.POSITIVE if name == label_set.normal_class else State.BLANK)
+            state
+            is not (State.POSITIVE if name == label_set.normal_class else label_set.unmentioned)
             for name in label_set.classes
             for state in label_set.states_of(name)
         ]
@@ -81,7 +82,9 @@ class LabelerCheckpoint:
     card: LabelerCard
 
     @classmethod
-    def from_encoder(cls, name: str, label_set: LabelSet, max_tokens: int) -> Self:
+    def from_encoder(
+        cls, name: str, label_set: LabelSet, max_tokens: int, language: str = "de"
+    ) -> Self:
         """A pretrained encoder with new heads."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -109,6 +112,8 @@ class LabelerCheckpoint:
             unit="report",
             max_tokens=min(max_tokens, tokenizer.model_max_length, positions),
             pad_id=tokenizer.pad_token_id,
+            keeps_context=label_set.covers_context,
+            language=language,
         )
         card = LabelerCard(label_set=label_set, reading=reading, trained_on="")
         return cls(LabelerModel(encoder, label_set), tokenizer.backend_tokenizer, card)

@@ -27,6 +27,7 @@ Stages = dict[str, Split[TrainingReport]]
 
 class LabelerRecipe(Schedule):
     encoder: str
+    language: str = Field("de", pattern="^[a-z]{2}$")
     max_tokens: int = Field(ge=16)
     validation_fraction: float = Field(gt=0, lt=1)
     test_fraction: float = Field(ge=0, lt=1)
@@ -66,7 +67,9 @@ def train_labeler(
 ) -> LabelerCheckpoint:
     torch.manual_seed(recipe.seed)
     # Loaded first, so that a mistyped encoder does not claim the folder.
-    checkpoint = LabelerCheckpoint.from_encoder(recipe.encoder, label_set, recipe.max_tokens)
+    checkpoint = LabelerCheckpoint.from_encoder(
+        recipe.encoder, label_set, recipe.max_tokens, recipe.language
+    )
     data = fingerprint(
         report for split in stages.values() for part in vars(split).values() for report in part
     )

@@ -26,7 +26,7 @@ class Example:
 
 
 def targets_of(labels: Mapping[str, State], label_set: LabelSet) -> list[int]:
-    return [STATES.index(labels.get(name, State.BLANK)) for name in label_set.classes]
+    return [STATES.index(labels.get(name, label_set.unmentioned)) for name in label_set.classes]
 
 
 class LabelerTask:

@@ -1,0 +1,1 @@
+"""Choose reports for annotation, and read the annotations back."""

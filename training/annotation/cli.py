@@ -1,0 +1,5 @@
+"""`befund annotate`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,1 @@
+"""Score labelers and classifiers, with confidence intervals."""

@@ -1,0 +1,5 @@
+"""`befund evaluate`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,23 @@
+"""What the training commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from befund.cards import Card
+from befund.cli.options import (
+    messages,
+)
+
+RunFolder = Annotated[Path, Option("--output", "-o", help="The run's folder.")]
+RecipeOption = Annotated[
+    str | None, Option(help="A recipe's name, or a TOML file of settings to change.")
+]
+
+
+def print_result(card: Card, run: Path) -> None:
+    for data, scores in card.quality.items():
+        figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+        messages.print(f"{data}: {figures}")
+    messages.print(f"Done. Next: befund export {run}")

@@ -1,0 +1,1 @@
+"""Train a U-Net that finds the lung fields."""

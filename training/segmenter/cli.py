@@ -1,0 +1,5 @@
+"""`befund train segmenter`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,1 @@
+"""Run the papers' comparisons on a hospital's own data."""

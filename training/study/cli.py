@@ -1,0 +1,5 @@
+"""`befund study`."""
+
+from typer import Typer
+
+app = Typer()

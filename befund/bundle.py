@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import StringConstraints, ValidationError
+from pydantic import Field, StringConstraints, ValidationError
 
 from befund.cards import Card, Record
 from befund.errors import BefundError, describe_invalid
@@ -14,6 +14,9 @@ from befund.labels import State
 FORMAT_VERSION = 1
 MANIFEST_FILE = "bundle.json"
 GRAPH_FILE = "model.onnx"
+CUDA_GRAPH_FILE = "model.cuda.onnx"
+# The PyTorch weights, for benchmarks and another export. Archives leave them out.
+CHECKPOINT_FOLDER = "checkpoint"
 TOKENIZER_FILE = "tokenizer.json"
 KNOWN_IMAGE_FILE = "known.png"
 SHIPPED_LABELER = Path(__file__).parent / "shipped" / "report-labeler"
@@ -45,6 +48,7 @@ class Manifest(Record):
     card: Card
     known_answers: tuple[KnownAnswer | KnownScores, ...] = ()
     checksums: dict[str, str]
+    checkpoint_checksums: dict[str, str] = Field(default_factory=dict)
 
 
 def checksum(path: Path) -> str:
@@ -75,10 +79,23 @@ def open_bundle(folder: Path) -> Manifest:
             "`befund export` makes one from a training run."
         )
     manifest = parse_manifest((folder / MANIFEST_FILE).read_bytes(), folder)
-    for name, expected in manifest.checksums.items():
+    _check_files(folder, manifest.checksums)
+    return manifest
+
+
+def checkpoint_of(folder: Path) -> Path:
+    """The bundle's PyTorch checkpoint, checked."""
+    checksums = open_bundle(folder).checkpoint_checksums
+    if not checksums or not (folder / CHECKPOINT_FOLDER).is_dir():
+        raise BefundError(f"{folder} has no {CHECKPOINT_FOLDER} folder with its PyTorch weights.")
+    _check_files(folder / CHECKPOINT_FOLDER, checksums)
+    return folder / CHECKPOINT_FOLDER
+
+
+def _check_files(folder: Path, checksums: dict[str, str]) -> None:
+    for name, expected in checksums.items():
         if not (folder / name).is_file() or checksum(folder / name) != expected:
             raise BefundError(f"{folder} is damaged: {name} is missing or fails its checksum.")
-    return manifest
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -87,7 +104,16 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 def seal(folder: Path, name: str, version: str, card: Card) -> Manifest:
     """Write the manifest for the files that the folder holds."""
-    checksums = {path.name: checksum(path) for path in sorted(folder.iterdir())}
-    manifest = Manifest(name=name, version=version, card=card, checksums=checksums)
+    manifest = Manifest(
+        name=name,
+        version=version,
+        card=card,
+        checksums=_checksums_in(folder),
+        checkpoint_checksums=_checksums_in(folder / CHECKPOINT_FOLDER),
+    )
     write_manifest(folder, manifest)
     return manifest
+
+
+def _checksums_in(folder: Path) -> dict[str, str]:
+    return {path.name: checksum(path) for path in sorted(folder.glob("*")) if path.is_file()}

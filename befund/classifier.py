@@ -47,7 +47,7 @@ class Classifier:
     def _score(self, film: Film, heatmap: bool) -> ScoredImage:
         settings = self._card.preprocessing
         scaled = scale(film, settings)
-        probabilities, maps = self._graph.session.run(None, {"crops": cut_crops(scaled, settings)})
+        probabilities, maps = self._graph.run({"crops": cut_crops(scaled, settings)})
         means = zip(self._card.findings, probabilities.mean(axis=0).tolist(), strict=True)
         scores = {finding.name: _decide(finding, mean) for finding, mean in means}
         if not heatmap:

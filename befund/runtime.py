@@ -2,11 +2,15 @@
 
 import ctypes
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from befund.errors import BefundError
 
@@ -43,6 +47,10 @@ class Graph:
         self.session, self.device = _open(path, options, placement)
         # Otherwise a CUDA fault during a run silently moves the session to the CPU.
         self.session.disable_fallback()
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
+        outputs: list[NDArray[np.float32]] = self.session.run(None, inputs)
+        return outputs
 
 
 def _open(

@@ -7,7 +7,14 @@ import numpy as np
 import torch
 
 from befund import Classifier
-from befund.bundle import GRAPH_FILE, KNOWN_IMAGE_FILE, KnownScores, seal, write_manifest
+from befund.bundle import (
+    CHECKPOINT_FOLDER,
+    GRAPH_FILE,
+    KNOWN_IMAGE_FILE,
+    KnownScores,
+    seal,
+    write_manifest,
+)
 from befund.files import staged
 from befund.images.crops import cut_crops, scale
 from befund.images.grey import Film
@@ -57,6 +64,7 @@ def export_classifier(
             crops,
         )
         (draft / KNOWN_IMAGE_FILE).write_bytes(drawn[0])
+        checkpoint.save(draft / CHECKPOINT_FOLDER)
         manifest = seal(draft, name, version, checkpoint.card)
         scores = Classifier(draft, device=Device.CPU).classify(drawn[0]).findings
         known = KnownScores(probabilities={name: s.probability for name, s in scores.items()})

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from befund.bundle import CHECKPOINT_FOLDER as CHECKPOINT_FOLDER
 from befund.cards import Record
 from befund.errors import BefundError
 from befund.files import staged
 
-CHECKPOINT_FOLDER = "checkpoint"
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "model.safetensors"
 _LOCK_FILE = ".lock"

@@ -1,7 +1,7 @@
 """A model's card: all that travels with its weights, from the checkpoint into the bundle."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -47,14 +47,34 @@ class LabelerCard(_Card):
     precision: Literal["float32", "int8"] = "float32"
 
 
+class SegmenterCard(_Card):
+    kind: Literal["segmenter"] = "segmenter"
+    # The side of the square that a film is squeezed into.
+    size: int
+    # The U-Net's channels at each level.
+    widths: tuple[int, ...]
+
+
+class LungCrop(Record):
+    segmenter: SegmenterCard
+    # Added on each side, as a share of the lung fields' width or height.
+    margin: float
+
+
+# `fast_ten` shows the network the film and its mirror, and pools ten windows of the feature maps.
+Crops = Literal["ten", "fast_ten", "centre"]
+
+
 class Preprocessing(Record):
     """How a radiograph becomes the crops that the network sees."""
 
+    collimator_crop: bool = False
+    lung_crop: LungCrop | None = None
     # The whole film squeezed into a square, its shorter side scaled, or its central square.
     fit: Literal["squeeze", "shorter_side", "central_square"]
     size: int
     crop_size: int
-    crops: Literal["ten", "centre"]
+    crops: Crops
     # Whether the darkest pixel becomes 0 and the brightest 1.
     stretch: bool
     # For each input channel, on a scale of 0 to 1. The graph applies them.
@@ -84,5 +104,12 @@ class ClassifierCard(_Card):
     findings: tuple[Finding, ...]
     preprocessing: Preprocessing
 
+    def with_exact_ten_crop(self) -> Self:
+        """To time the same weights. The calibration and the quality do not carry over."""
+        if self.preprocessing.crops != "fast_ten":
+            return self
+        exact = self.preprocessing.model_copy(update={"crops": "ten"})
+        return self.model_copy(update={"preprocessing": exact})
 
-Card = Annotated[LabelerCard | ClassifierCard, Field(discriminator="kind")]
+
+Card = Annotated[LabelerCard | ClassifierCard | SegmenterCard, Field(discriminator="kind")]

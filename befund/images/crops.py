@@ -54,17 +54,22 @@ def stretch(scaled: Film, film: Film) -> Film:
     return stretched
 
 
-def crops_of(shape: tuple[int, ...], settings: Preprocessing) -> list[Crop]:
-    """Four corners and the centre, then the same of the mirrored film, as torchvision's TenCrop."""
-    size = settings.crop_size
+def five_crops(shape: tuple[int, ...], size: int) -> list[Crop]:
+    """Four corners, then the centre."""
     bottom, right = shape[0] - size, shape[1] - size
     centre = (round(bottom / 2), round(right / 2))
-    if settings.crops == "centre":
-        return [Crop(*centre, size, False)]
     places = [(0, 0), (0, right), (bottom, 0), (bottom, right), centre]
-    return [Crop(top, left, size, False) for top, left in places] + [
-        Crop(top, right - left, size, True) for top, left in places
-    ]
+    return [Crop(top, left, size, False) for top, left in places]
+
+
+def crops_of(shape: tuple[int, ...], settings: Preprocessing) -> list[Crop]:
+    """What the network is run on. `ten` is torchvision's TenCrop."""
+    if settings.crops == "fast_ten":
+        return [Crop(0, 0, settings.size, mirrored) for mirrored in (False, True)]
+    five = five_crops(shape, settings.crop_size)
+    if settings.crops == "centre":
+        return five[-1:]
+    return five + [Crop(top, shape[1] - size - left, size, True) for top, left, size, _ in five]
 
 
 def cut_crops(scaled: Film, settings: Preprocessing) -> Film:

@@ -27,9 +27,9 @@ _DIGRAPHS = str.maketrans(
 def merge_maps(maps: Film, shape: tuple[int, ...], settings: Preprocessing) -> Film:
     """One finding's map of each crop, put back in its place on the scaled film and averaged."""
     total, weight = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    # Fading each crop towards its rim hides the seams.
-    fade = np.hanning(settings.crop_size + 2)[1:-1]
     for crop, activation in zip(crops_of(shape, settings), maps, strict=True):
+        # Fading each crop towards its rim hides the seams.
+        fade = np.hanning(crop.size + 2)[1:-1]
         upright = activation[:, ::-1] if crop.mirrored else activation
         total[crop.area] += resize(upright, crop.size, crop.size) * np.outer(fade, fade)
         weight[crop.area] += np.outer(fade, fade)

@@ -21,6 +21,7 @@ class ImageStatus(StrEnum):
     NOT_FRONTAL = "not_frontal"
     MULTI_FRAME = "multi_frame"
     CONSTANT = "constant"
+    NO_LUNG_FIELDS = "no_lung_fields"
 
 
 class ImageError(BefundError):

@@ -5,12 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from befund.cli.options import (
-    DeviceOption,
-    PatientColumn,
-    TextColumns,
-    messages,
-)
+from befund.cards import Crops
+from befund.cli.options import DeviceOption, PatientColumn, TextColumns, messages
 from befund.errors import BefundError
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
@@ -34,6 +30,12 @@ def classifier(
         str | None, Option(help="A Hugging Face model, or a local file. Default: ImageNet's.")
     ] = None,
     recipe: RecipeOption = None,
+    crops: Annotated[Crops | None, Option(help="What the network sees of each film.")] = None,
+    collimator_crop: Annotated[bool | None, Option(help="Cut to the exposed field.")] = None,
+    lung_crop: Annotated[bool | None, Option(help="Cut to the lung fields.")] = None,
+    segmenter: Annotated[
+        str | None, Option(help="A segmenter's bundle. It turns the lung crop on.")
+    ] = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
@@ -59,6 +61,10 @@ def classifier(
         uncertain=uncertain,
         blank=blank,
         weights=weights,
+        crops=crops,
+        collimator_crop=collimator_crop,
+        lung_crop=True if segmenter and lung_crop is None else lung_crop,
+        segmenter=segmenter,
         epochs=epochs,
         batch_size=batch_size,
         learning_rate=learning_rate,

@@ -12,6 +12,7 @@ import torchvision
 from befund.cards import ClassifierCard, Preprocessing
 from befund.errors import BefundError
 from befund.files import staged
+from befund.images.crops import five_crops
 from training.classifier.weights import densenet_weights
 from training.run_folder import CARD_FILE, WEIGHTS_FILE
 from training.storage import load_weights, save_weights
@@ -24,6 +25,7 @@ class ClassifierModel(torch.nn.Module):
 
     mean: torch.Tensor
     std: torch.Tensor
+    windows: torch.Tensor | None
 
     def __init__(self, outputs: int, settings: Preprocessing) -> None:
         super().__init__()
@@ -34,18 +36,24 @@ class ClassifierModel(torch.nn.Module):
             self.features.conv0 = torch.nn.Conv2d(1, 64, 7, stride=2, padding=3, bias=False)
         self.register_buffer("mean", torch.tensor(settings.mean).view(1, -1, 1, 1), False)
         self.register_buffer("std", torch.tensor(settings.std).view(1, -1, 1, 1), False)
+        windows = _window_weights(settings) if settings.crops == "fast_ten" else None
+        self.register_buffer("windows", windows, False)
         self.frozen: list[torch.nn.Module] = []
 
     def forward(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Probabilities [crop, finding] and class-activation maps [crop, finding, row, column]."""
         logits, maps = self.logits_and_maps(crops)
-        return logits.sigmoid(), maps
+        return logits.sigmoid().mean(dim=2), maps
 
     def logits_and_maps(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The logits are [crop, finding, window]. Only fast ten-crop has several windows."""
         features = self.features((crops - self.mean) / self.std).relu()
         # Pooling is linear, so the last layer may come first, and then gives the maps for free.
         maps = torch.nn.functional.conv2d(features, self.classifier.weight[..., None, None]).float()
-        return maps.mean(dim=(2, 3)) + self.classifier.bias, maps
+        cells = maps.flatten(2).unsqueeze(2)
+        # No matrix product, which autocast would compute in 16 bits.
+        pooled = cells.mean(dim=3) if self.windows is None else (cells * self.windows).sum(dim=3)
+        return pooled + self.classifier.bias[:, None], maps
 
     def freeze(self, blocks: int) -> None:
         if blocks:
@@ -74,6 +82,20 @@ class ClassifierModel(torch.nn.Module):
         if source != RANDOM_WEIGHTS:
             head = self.classifier.state_dict(prefix="classifier.")
             self.take_weights(densenet_weights(_weights_file(source)) | head, source)
+
+
+def _window_weights(settings: Preprocessing) -> torch.Tensor:
+    """[window, cell]: the share of each of five crops that lies in each cell of the feature map."""
+    size = settings.size
+    # The stem halves the side twice and rounds up. The three transitions round down.
+    cells = -(-size // 4) // 8
+    borders = torch.linspace(0, size, cells + 1)
+
+    def shares(span: slice) -> torch.Tensor:
+        return borders.clamp(span.start, span.stop).diff() / settings.crop_size
+
+    crops = five_crops((size, size), settings.crop_size)
+    return torch.stack([torch.outer(*map(shares, crop.area)).flatten() for crop in crops])
 
 
 def _weights_file(source: str) -> Path:

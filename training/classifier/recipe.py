@@ -2,9 +2,9 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeFloat, model_validator
 
-from befund.cards import Preprocessing
+from befund.cards import Crops, Preprocessing
 from befund.labels import State
 from training.recipe import Schedule
 
@@ -21,6 +21,20 @@ class ClassifierRecipe(Schedule):
     findings: tuple[str, ...] = Field(min_length=1)
     size: int = Field(le=2048)
     crop_size: int = Field(ge=64)
+    crops: Crops
+    collimator_crop: bool = False
+    lung_crop: bool = False
+    # The bundle that finds the lung fields.
+    segmenter: str | None = None
+    lung_margin: float = Field(0.1, ge=0, le=1)
+    # Augmentation, each up to so much either way: degrees, shares of the image, and degrees.
+    rotation: float = Field(0, ge=0, le=180)
+    translation: float = Field(0, ge=0, lt=1)
+    scaling: float = Field(0, ge=0, lt=1)
+    shear: float = Field(0, ge=0, lt=90)
+    # Gaussian noise, on a scale from 0 (black) to 1 (white).
+    noise_mean: float = 0
+    noise_std: NonNegativeFloat = 0
     # How many of the four dense blocks, with all before them, keep their weights.
     frozen_blocks: int = Field(0, ge=0, le=4)
     uncertain: Policy
@@ -39,10 +53,11 @@ class ClassifierRecipe(Schedule):
     @property
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(
+            collimator_crop=self.collimator_crop,
             fit="squeeze",
             size=self.size,
             crop_size=self.crop_size,
-            crops="ten",
+            crops=self.crops,
             stretch=True,
             mean=IMAGENET_MEAN,
             std=IMAGENET_STD,

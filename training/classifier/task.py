@@ -1,7 +1,7 @@
 """The classifier's batches, loss and validation."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from training.classifier.model import ClassifierModel
 from training.splits import Split
 
 Batch = Sequence[tuple[TrainingImage, Crop]]
-# Ten crops each. A CPU is fastest while they stay in its cache.
+# Up to ten crops each. A CPU is fastest while they stay in its cache.
 _IMAGES_PER_PASS = {"cpu": 1, "cuda": 16}
 
 
@@ -30,14 +30,16 @@ class ClassifierTask:
         split: Split[TrainingImage],
         films: FilmCache,
         settings: Preprocessing,
+        augment: Callable[[torch.Tensor], torch.Tensor] | None = None,
     ) -> None:
         self.model = model
         self.split = split
         self.films = films
         self.settings = settings
+        self.augment = augment
 
     def batches(self, batch_size: int, rng: random.Random) -> list[Batch]:
-        """Each epoch shows each image as one of its ten crops."""
+        """Each epoch shows each image as one of its crops."""
         crops = crops_of((self.settings.size, self.settings.size), self.settings)
         drawn = [(image, rng.choice(crops)) for image in self.split.train]
         rng.shuffle(drawn)
@@ -46,10 +48,9 @@ class ClassifierTask:
         return [drawn[start::count] for start in range(count)]
 
     def loss(self, batch: Batch) -> torch.Tensor:
-        logits = self._logits(
-            np.stack([crop.cut(self.films[i.path]) for i, crop in batch])[:, None]
-        )
-        targets = torch.from_numpy(truth_of([image for image, _ in batch])).to(logits.device)
+        crops = self._tensor(np.stack([crop.cut(self.films[i.path]) for i, crop in batch])[:, None])
+        logits, _ = self.model.logits_and_maps(self.augment(crops) if self.augment else crops)
+        targets = self._tensor(truth_of([image for image, _ in batch]))[..., None].expand_as(logits)
         counted = ~targets.isnan()
         total = torch.nn.functional.binary_cross_entropy_with_logits(
             logits[counted], targets[counted], reduction="sum"
@@ -62,19 +63,19 @@ class ClassifierTask:
 
     @torch.no_grad()
     def predict(self, images: Sequence[TrainingImage]) -> Film:
-        """[image, finding]: the mean of the ten crops' probabilities."""
+        """[image, finding]: the mean of the crops' probabilities."""
         step = _IMAGES_PER_PASS[self.model.mean.device.type]
         means = []
         for start in range(0, len(images), step):
             crops = [
                 cut_crops(self.films[i.path], self.settings) for i in images[start : start + step]
             ]
-            probabilities = self._logits(np.concatenate(crops)).sigmoid()
+            probabilities = self.model(self._tensor(np.concatenate(crops)))[0]
             means.append(probabilities.unflatten(0, (len(crops), -1)).mean(dim=1).cpu().numpy())
         return np.concatenate(means)
 
-    def _logits(self, crops: Film) -> torch.Tensor:
-        return self.model.logits_and_maps(torch.from_numpy(crops).to(self.model.mean.device))[0]
+    def _tensor(self, values: Film) -> torch.Tensor:
+        return torch.from_numpy(values).to(self.model.mean.device)
 
 
 def truth_of(images: Sequence[TrainingImage]) -> Film:

@@ -1,0 +1,51 @@
+"""The phrases of the intensive-care findings."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from befund.reports.wordlists import parse_entries
+from befund.rules.phrase_files import Phrase, Wording, _slots
+
+_FOLDER = Path(__file__).parent / "phrases"
+
+
+class Device(StrEnum):
+    """The groups of `devices.txt`. Of two phrases that fit equally well, the earlier group wins."""
+
+    OTHER_CATHETER = "other catheter"
+    LINE = "line"
+    CATHETER = "catheter"
+
+
+class Position(StrEnum):
+    """The groups of `positions.txt`, in the same order."""
+
+    FAULT = "fault"
+    TARGET = "target"
+    ENTRY = "entry"
+    OFF_TARGET = "off target"
+    CORRECT = "correct"
+    MOVE = "move"
+
+
+class Marker(StrEnum):
+    """The groups of `markers.txt`."""
+
+    TIP = "tip"
+    ROUTE = "route"
+    PRONOUN = "pronoun"
+    ADVICE = "advice"
+    EARLIER = "earlier"
+    NOW = "now"
+    RESOLVED = "resolved"
+    ANATOMY = "anatomy"
+
+
+GROUPS: tuple[str, ...] = (Wording.EXCEPT, *Device, *Position, *Marker)
+
+
+def read_wording(*topics: str) -> Iterator[Phrase]:
+    for topic in topics:
+        for entry in parse_entries((_FOLDER / f"{topic}.txt").read_text("utf-8")):
+            yield Phrase(topic, entry.group, _slots(entry.text))

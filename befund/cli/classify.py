@@ -1,65 +1,69 @@
 """`befund classify`."""
 
-import os
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from rich.progress import track
 from typer import Argument, Option
 
-from befund.classifier import Classifier
-from befund.cli.options import DeviceOption, OutputTable, messages
-from befund.files import staged
+from befund.bundle import CLASSIFIER_NAME
+from befund.cli.options import (
+    CaFile,
+    DeviceOption,
+    KeyFile,
+    OutputTable,
+    PartSize,
+    RayAddress,
+    ServerUrl,
+)
+from befund.cli.running import connect, load, progress_messages, summarise
+from befund.errors import BefundError
+from befund.jobs.job import Tally
+from befund.jobs.running import Plan, Run
+from befund.jobs.scoring import HEATMAP_ENDING, Scoring
 from befund.runtime import Device
-from befund.tables.writing import Cell, write_table
-
-_HEATMAP_ENDING = ".heatmap.png"
 
 
 def classify(
     images: Annotated[list[Path], Argument(help="DICOM, PNG or JPEG files, or folders of them.")],
-    model: Annotated[Path, Option(help="A classifier's bundle folder.")],
+    model: Annotated[
+        str | None, Option(help="A classifier's bundle folder, or a served model's name.")
+    ] = None,
     output: OutputTable = None,
     heatmaps: Annotated[
         Path | None, Option(help="A folder for one class-activation overlay an image.")
     ] = None,
     device: DeviceOption = Device.AUTO,
+    server: ServerUrl = None,
+    key_file: KeyFile = None,
+    ca_file: CaFile = None,
+    ray: RayAddress = None,
+    part_size: PartSize = 100,
 ) -> None:
     """Score radiographs. Without -o, the table goes to standard output as CSV."""
+    plan = Plan(output, part_size, device, ray)
+    if remote := connect(server, key_file, ca_file, plan):
+        model = model or CLASSIFIER_NAME
+    elif model:
+        model = str(Path(model).absolute())
+    else:
+        raise BefundError("Name a classifier's bundle with --model, or a server with --server.")
+    found = _find(images, output)
+    job = Scoring(images, model, heatmaps and heatmaps.absolute(), remote, found)
+    worker = load(job, plan)
+    if heatmaps:
+        heatmaps.mkdir(parents=True, exist_ok=True)
+    tally = Tally(progress_messages("images", plan, len(found)))
+    Run(job, worker, plan, tally).make_table(job.items())
+    summarise("Scored", "images", tally)
+
+
+def _find(sources: list[Path], output: Path | None) -> list[str]:
+    """What an earlier run wrote among the images is passed over."""
     from befund.images.folders import find_images
 
-    paths = [path for path in find_images(images) if not path.name.endswith(_HEATMAP_ENDING)]
-    classifier = Classifier(model, device=device)
-    messages.print(f"Scoring with {classifier.name} {classifier.version} on {classifier.device}.")
-    for name, threshold in classifier.thresholds.items():
-        if threshold is not None:
-            messages.print(f"  {name} counts as positive from {threshold:.6f}.")
-    errors: Counter[str] = Counter()
-    schema = {"id": str, **dict.fromkeys(classifier.findings, float), "status": str}
-
-    def scored_rows() -> Iterator[list[Cell]]:
-        quiet = not (output and messages.is_terminal)
-        for path in track(paths, "Scoring", console=messages, disable=quiet):
-            result = classifier.classify(path, heatmap=heatmaps is not None)
-            if result.error:
-                errors[f"{result.status}: {result.error}"] += 1
-            if heatmaps and result.heatmap_png:
-                with staged(_heatmap_path(heatmaps, path, images)) as draft:
-                    draft.write_bytes(result.heatmap_png)
-            scores = [result.findings.get(name) for name in classifier.findings]
-            cells = [round(score.probability, 6) if score else None for score in scores]
-            yield [str(path), *cells, result.status.value]
-
-    write_table(output, schema, scored_rows(), is_demo=classifier.is_demo)
-    messages.print(f"Scored {len(paths) - errors.total():,} of {len(paths):,} images.")
-    for error, count in errors.most_common():
-        messages.print(f"  {count:,} {error}")
-
-
-def _heatmap_path(folder: Path, image: Path, sources: list[Path]) -> Path:
-    """Mirrors the images' folders, since a PACS gives every patient's first image the same name."""
-    roots = [os.path.normpath((s if s.is_dir() else s.parent).absolute()) for s in sources]
-    relative = os.path.relpath(image, os.path.commonpath(roots))
-    return folder / f"{relative}{_HEATMAP_ENDING}"
+    own_folder = output and output.absolute()
+    return [
+        str(path)
+        for path in find_images(sources)
+        if not path.name.endswith(HEATMAP_ENDING) and path.parent.absolute() != own_folder
+    ]

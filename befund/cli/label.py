@@ -1,26 +1,34 @@
 """`befund label`."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from befund.cli.options import DeviceOption, IdColumn, OutputTable, Phrases, TextColumns, messages
+from befund.cli.options import (
+    CaFile,
+    DeviceOption,
+    IdColumn,
+    KeyFile,
+    OutputTable,
+    PartSize,
+    Phrases,
+    RayAddress,
+    ServerUrl,
+    TextColumns,
+    messages,
+)
+from befund.cli.running import connect, load, progress_messages, summarise
 from befund.errors import BefundError
-from befund.labeler import Labeler
-from befund.reports.status import CAUSES, Status
+from befund.jobs.job import Tally
+from befund.jobs.labelling import Labelling
+from befund.jobs.running import Plan, Run
+from befund.labeler import RULES
+from befund.labels import load_label_set
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
-from befund.tables.layouts import Format, Layout
-from befund.tables.reports import ReportTable, errors_naming, read_reports
+from befund.tables.layouts import Format
 from befund.tables.standard_input import as_file
-from befund.tables.writing import Cell, write_table
-
-_REPORTS_PER_MESSAGE = 20_000
 
 
 def label(
@@ -30,7 +38,10 @@ def label(
     ],
     output: OutputTable = None,
     model: Annotated[
-        str | None, Option(help="A bundle folder or `rules`. Default: the shipped labeler.")
+        str | None,
+        Option(
+            help="A bundle folder, `rules`, or a served model's name. Default: the shipped one."
+        ),
     ] = None,
     label_set: Annotated[
         str | None, Option(help="`icu` for the six intensive-care findings. Default: the model's.")
@@ -49,35 +60,38 @@ def label(
     ] = Format.BEFUND,
     phrases: Phrases = None,
     device: DeviceOption = Device.AUTO,
+    server: ServerUrl = None,
+    key_file: KeyFile = None,
+    ca_file: CaFile = None,
+    ray: RayAddress = None,
+    part_size: PartSize = 5000,
 ) -> None:
     """Label reports. Without -o, the table goes to standard output as CSV."""
     if output and output.exists() and reports.exists() and output.samefile(reports):
         raise BefundError(f"{output} is the input. Choose another name for the output.")
-    labeler = Labeler(
-        model, label_set=label_set, device=device, phrases=phrases, propagate=propagate
-    )
-    layout = Layout(labeler.label_set, table_format, include_text, evidence)
-    messages.print(f"Labelling with {labeler.name} {labeler.version} on {labeler.device}.")
-    counts: Counter[Status] = Counter()
-    choice = ColumnChoice(text_column or (), id_column)
-
-    def labelled_rows(table: ReportTable) -> Iterator[list[Cell]]:
-        rows, ahead = tee(table.rows)
-        texts = ("" if row.row.broken else row.text for row in ahead)
-        for row, result in zip(rows, labeler.label_many(texts, evidence=evidence), strict=True):
-            checked = replace(result, status=Status.BAD_ROW) if row.row.broken else result
-            counts[checked.status] += 1
-            if output and counts.total() % _REPORTS_PER_MESSAGE == 0:
-                messages.print(f"{counts.total():,} reports ...")
-            yield layout.row(row.id, row.text, checked)
-
-    with as_file(reports) as path, errors_naming(reports):
-        table = read_reports(path, choice, is_table=table_format is not Format.BEFUND)
+    plan = Plan(output, part_size, device, ray)
+    remote = connect(server, key_file, ca_file, plan)
+    if model and model != RULES and not remote:
+        model = str(Path(model).absolute())
+    with as_file(reports) as path:
+        job = Labelling(
+            source=reports,
+            path=path.absolute(),
+            columns=ColumnChoice(text_column or (), id_column),
+            model=model,
+            label_set=load_label_set(label_set) if label_set else None,
+            phrases=phrases and phrases.absolute(),
+            propagate=propagate,
+            format=table_format,
+            text=include_text,
+            evidence=evidence,
+            server=remote,
+        )
+        worker = load(job, plan)
+        table = job.open()
         if len(table.header) > len(table.used_columns):
             read = ", ".join(table.header[column] for column in table.used_columns)
             messages.print(f"Reading the columns {read}.")
-        write_table(output, layout.schema, labelled_rows(table), is_demo=labeler.is_demo)
-    messages.print(f"Labelled {counts[Status.OK]:,} of {counts.total():,} reports.")
-    for status, cause in CAUSES.items():
-        if counts[status]:
-            messages.print(f"  {counts[status]:,} {status}: {cause}")
+        tally = Tally(progress_messages("reports", plan))
+        Run(job, worker, plan, tally).make_table(job.items_in(table))
+    summarise("Labelled", "reports", tally)

@@ -24,5 +24,19 @@ LabelSetOption = Annotated[
 ]
 ModelStore = Annotated[Path, Option(help="The folder of archives that TorchServe loads.")]
 OutputTable = Annotated[
-    Path | None, Option("--output", "-o", help="A .csv, .jsonl or .parquet file.")
+    Path | None,
+    Option(
+        "--output", "-o", help="A .csv, .jsonl or .parquet file, or a folder for Parquet parts."
+    ),
 ]
+ServerUrl = Annotated[
+    str | None,
+    Option("--server", metavar="URL", help="Use a running server. Its key is in BEFUND_KEY."),
+]
+KeyFile = Annotated[Path | None, Option(help="A file that holds the server's key.")]
+CaFile = Annotated[Path | None, Option(help="The certificates to trust for the server, as PEM.")]
+RayAddress = Annotated[
+    str | None,
+    Option("--ray", metavar="ADDRESS", help="Run on Ray: `local`, or the head's HOST:PORT."),
+]
+PartSize = Annotated[int, Option(min=1, help="Rows in a part. A rerun skips the finished parts.")]

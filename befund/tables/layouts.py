@@ -53,6 +53,10 @@ class Layout:
         return _CHEXBERT_CLASSES if self.format is Format.CHEXBERT else self.label_set.classes
 
     @property
+    def text_column(self) -> str | None:
+        return _TEXT_COLUMNS.get(self.format, "text" if self.text else None)
+
+    @property
     def schema(self) -> Schema:
         classes = dict.fromkeys(self.classes, float)
         if self.format is not Format.BEFUND:

@@ -19,23 +19,37 @@ Schema = Mapping[str, type]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_table(path: Path | None, schema: Schema, rows: Rows, *, is_demo: bool = False) -> None:
-    """The suffix picks the format; with no path, CSV goes to standard output."""
+def write_table(
+    path: Path | None,
+    schema: Schema,
+    rows: Rows,
+    *,
+    is_demo: bool = False,
+    metadata: Mapping[str, str] | None = None,
+) -> None:
+    """The suffix picks the format; with no path, CSV goes to standard output.
+
+    Only Parquet keeps `metadata`.
+    """
     if is_demo:
         schema, rows = {**schema, "notice": str}, ([*row, DEMO_NOTICE] for row in rows)
     rows = (list(map(_encodable, row)) for row in rows)
     if path is None:
         _write_csv(sys.stdout, schema, rows)
         return
+    check_table_name(path)
     suffix = path.suffix.lower()
-    if suffix not in (".csv", ".jsonl", ".parquet"):
-        raise BefundError(f"{path}: the output's name must end in .csv, .jsonl or .parquet.")
     with staged(path) as draft:
         if suffix == ".parquet":
-            _write_parquet(draft, schema, rows)
+            _write_parquet(draft, schema, rows, metadata)
         else:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 (_write_csv if suffix == ".csv" else _write_jsonl)(file, schema, rows)
+
+
+def check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
+        raise BefundError(f"{path}: the output's name must end in .csv, .jsonl or .parquet.")
 
 
 def _encodable(cell: Cell) -> Cell:
@@ -60,11 +74,13 @@ def _write_jsonl(file: TextIO, schema: Schema, rows: Rows) -> None:
         file.write(json.dumps(dict(zip(schema, row, strict=True)), ensure_ascii=False) + "\n")
 
 
-def _write_parquet(path: Path, schema: Schema, rows: Rows) -> None:
+def _write_parquet(
+    path: Path, schema: Schema, rows: Rows, metadata: Mapping[str, str] | None
+) -> None:
     import pyarrow.parquet
 
     types = {str: pyarrow.string(), float: pyarrow.float64()}
-    arrow_schema = pyarrow.schema({name: types[kind] for name, kind in schema.items()})
+    arrow_schema = pyarrow.schema({name: types[kind] for name, kind in schema.items()}, metadata)
     remaining = iter(rows)
     with pyarrow.parquet.ParquetWriter(path, arrow_schema) as writer:
         while group := list(islice(remaining, 16384)):

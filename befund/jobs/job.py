@@ -1,0 +1,103 @@
+"""What labelling and scoring have in common: items go in, and one row comes out for each."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+from befund.bundle import MANIFEST_FILE, checksum
+from befund.runtime import Device
+from befund.tables.writing import Cell, Schema
+
+# A named tuple of plain values, which hold or stand for all that its row depends on.
+Item = TypeVar("Item")
+
+
+class Outcome(NamedTuple):
+    row: list[Cell]
+    # Why the item has no result, in the words of the final summary.
+    fault: str | None
+
+
+@dataclass(frozen=True)
+class Worker(Generic[Item]):
+    """A job's loaded model."""
+
+    # For the user, such as "Labelling with report-labeler 1".
+    activity: str
+    device: str
+    # The same only for models that give the same results.
+    identity: str
+    schema: Schema
+    is_demo: bool
+    outcomes: Callable[[Iterable[Item]], Iterator[Outcome]]
+    # The column that repeats the input's text, and how to get that from an item.
+    text_column: tuple[str, Callable[[Item], str]] | None = None
+    remarks: Sequence[str] = ()
+
+
+class Job(Protocol[Item]):
+    """Settings only, with absolute paths, so that it can be sent to another machine."""
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """All but the model that a rerun must repeat, by the names that the user knows."""
+
+    @property
+    def can_use_gpu(self) -> bool: ...
+
+    def items(self) -> Iterator[Item]:
+        """From the start, at each call."""
+
+    def without_input(self) -> Self:
+        """For workers, which are handed their items."""
+
+    def load(self, device: Device, threads: int = 0) -> Worker[Item]: ...
+
+    def check_shared(self, items: Sequence[Item]) -> None:
+        """Raise BefundError if this machine lacks files that the items' own machine saw."""
+
+
+@dataclass(frozen=True)
+class Part(Generic[Item]):
+    number: int
+    items: list[Item]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.items).encode()).hexdigest()
+
+
+def cut_into_parts(items: Iterator[Item], size: int) -> Iterator[Part[Item]]:
+    return (Part(*pair) for pair in enumerate(iter(lambda: list(islice(items, size)), [])))
+
+
+@dataclass
+class Tally:
+    """`on_progress` is told of each change."""
+
+    on_progress: Callable[["Tally"], None]
+    rows: int = 0
+    # Those of the rows that an earlier run made.
+    reused: int = 0
+    faults: Counter[str] = field(default_factory=Counter)
+
+    def add(self, rows: int, *, reused: bool = False) -> None:
+        self.rows += rows
+        self.reused += rows * reused
+        self.on_progress(self)
+
+
+def identify(
+    name: str, model_version: str, bundle: Path | None, phrases: Path | None = None
+) -> str:
+    """The manifest holds the checksums of a bundle's other files."""
+    files = [bundle / MANIFEST_FILE] if bundle else []
+    files += sorted(filter(Path.is_file, phrases.iterdir())) if phrases else []
+    parts = [name, model_version, "befund", version("befund"), *map(checksum, files)]
+    return " ".join(parts)

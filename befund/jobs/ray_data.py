@@ -1,0 +1,130 @@
+"""Fill a folder of parts with Ray Data: one task reads the input, and a pool of workers writes."""
+
+import logging
+import pickle
+import socket
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import pyarrow
+import ray
+from ray.data import ActorPoolStrategy, DataContext, Datasource, ExecutionResources, ReadTask
+from ray.data.block import BlockMetadata
+
+from befund.errors import BefundError
+from befund.jobs.job import Item, Job, Part, Worker, cut_into_parts
+from befund.jobs.parts import PartFolder
+from befund.jobs.running import Run
+from befund.runtime import Device
+
+# Reading and decoding take longer than the network on a GPU, so several workers share one.
+_WORKERS_PER_GPU = 4
+# The most input that waits for a worker.
+_WAITING_BYTES = 128 * 2**20
+_RETRIES_PER_PART = 3
+
+
+def fill_on_ray(run: Run[Item], folder: PartFolder, numbers: Collection[int]) -> None:
+    """Parts that fail on every try are left out, for `PartFolder.finish` to name."""
+    workers, gpu_share = size_pool(ray.cluster_resources(), run.plan.device, run.job.can_use_gpu)
+    device = run.plan.device if gpu_share else Device.CPU
+    _configure(DataContext.get_current())
+    parts = ray.data.read_datasource(
+        _Input(run.job, folder.part_size, numbers),
+        override_num_blocks=1,
+        num_cpus=0,
+        # So the table of reports need not be shared, and may be a pipe.
+        label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
+    )
+    receipts = parts.map_batches(
+        _PartWriter,
+        fn_constructor_args=(run.job.without_input(), run.worker.identity, device, folder),
+        batch_size=None,
+        batch_format="pyarrow",
+        compute=ActorPoolStrategy(
+            min_size=1,
+            initial_size=min(workers, len(numbers)),
+            max_size=min(workers, len(numbers)),
+            max_tasks_in_flight_per_actor=1,
+        ),
+        num_cpus=1,
+        num_gpus=gpu_share,
+        max_task_retries=_RETRIES_PER_PART,
+    )
+    for batch in receipts.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for receipt in batch.to_pylist():
+            if receipt["error"]:
+                raise BefundError(receipt["error"])
+            run.tally.add(receipt["rows"])
+
+
+def size_pool(resources: dict[str, float], device: Device, can_use_gpu: bool) -> tuple[int, float]:
+    """The number of workers, and the share of a GPU that each gets."""
+    cores, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    if not cores:
+        raise BefundError("The cluster has no CPU to give. Start its worker nodes first.")
+    if gpus and can_use_gpu and device is not Device.CPU:
+        return min(cores, gpus * _WORKERS_PER_GPU), 1 / _WORKERS_PER_GPU
+    if device is Device.CUDA:
+        raise BefundError("CUDA was asked for, but the cluster has no GPU that this model can use.")
+    return cores, 0
+
+
+def _configure(context: DataContext) -> None:
+    # Each part is a block of its own, and goes to one worker.
+    context.target_max_block_size = context.target_min_block_size = 1
+    context.execution_options.resource_limits = ExecutionResources.for_limits(
+        object_store_memory=_WAITING_BYTES
+    )
+    context.max_errored_blocks = -1
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+
+
+class _Input(Datasource, Generic[Item]):
+    """`numbers` is fixed beforehand, since Ray needs a task to yield the same on a second try."""
+
+    def __init__(self, job: Job[Item], part_size: int, numbers: Collection[int]) -> None:
+        super().__init__()
+        self._job, self._part_size, self._numbers = job, part_size, numbers
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, *_: Any, **__: Any) -> list[ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        return [ReadTask(self._blocks, unknown)]
+
+    def _blocks(self) -> Iterator[pyarrow.Table]:
+        for part in cut_into_parts(self._job.items(), self._part_size):
+            if part.number in self._numbers:
+                yield pyarrow.table({"part": [pickle.dumps(part)]})
+
+
+@dataclass
+class _PartWriter(Generic[Item]):
+    job: Job[Item]
+    identity: str
+    device: Device
+    folder: PartFolder
+    worker: Worker[Item] | None = None
+
+    def __call__(self, block: pyarrow.Table) -> dict[str, list[Any]]:
+        """Errors are returned. Raised, they would reach Ray's logs, and might quote a report."""
+        try:
+            rows = sum(self._write(pickle.loads(part)) for part in block["part"].to_pylist())
+        except Exception as error:
+            cause = error if isinstance(error, BefundError | OSError) else type(error).__name__
+            return {"rows": [0], "error": [f"A worker on {socket.gethostname()} failed: {cause}"]}
+        return {"rows": [rows], "error": [""]}
+
+    def _write(self, part: Part[Item]) -> int:
+        if not self.folder.is_job:
+            raise BefundError(f"It does not see {self.folder.path}. All nodes must share it.")
+        self.job.check_shared(part.items)
+        self.worker = self.worker or self.job.load(self.device, threads=1)
+        if self.worker.identity != self.identity:
+            raise BefundError("Its model or its version of befund differs from this machine's.")
+        self.folder.write(self.worker, part, list(self.worker.outcomes(part.items)))
+        return len(part.items)

@@ -6,7 +6,9 @@ that tool deletes `$TMPDIR/<model name>` and can leave half an archive in the st
 
 import hashlib
 import json
-import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -26,30 +28,40 @@ from handlers import BUNDLE_FOLDER
 
 _LEFT_OUT = {"__pycache__", "shipped", "cli", "tables"}
 _SHIPPED_MARK = b"shipped "
+_REMEDY = "Remove it, and pack its bundle again with `befund export`."
+# Hidden, since TorchServe takes any other folder in the store for a model.
+VERSIONS_FOLDER = ".versions"
 _MODEL_CONFIG_FILE = "model-config.yaml"
-# One worker: ONNX Runtime already uses every core. A lone request waits out the whole batch delay.
-_MODEL_CONFIG = """\
-minWorkers: 1
-maxWorkers: 1
-batchSize: {batch_size}
-maxBatchDelay: 1
-responseTimeout: 600
-"""
-# An image is ten crops already, and alone, a file that crashes a codec costs no other request.
-_BATCH_SIZES = {"labeler": 16, "classifier": 1}
+# A lone request waits out the whole batch delay. A dead worker is started again for three weeks.
+_MODEL_CONFIG = {"maxBatchDelay": 1, "maxRetryTimeoutInSec": 21 * 24 * 3600}
+_CONFIG_OF_KIND = {
+    "labeler": {"batchSize": 32, "jobQueueSize": 256, "responseTimeout": 600},
+    # An image is ten crops already, and alone, a file that crashes a codec costs no other request.
+    # A full queue of the largest files fits into Java's heap.
+    "classifier": {"batchSize": 1, "jobQueueSize": 32, "responseTimeout": 120},
+}
 
 
 def archive_path(store: Path, name: str) -> Path:
     return store / f"{name}.mar"
 
 
+def is_servable(manifest: Manifest) -> bool:
+    return manifest.card.kind in _CONFIG_OF_KIND
+
+
 def write_archive(bundle: Path, store: Path) -> Path:
     """The store holds one archive a model name, since TorchServe would pick any of several."""
+    return pack(bundle, archive_path(store, open_bundle(bundle).name))
+
+
+def pack(bundle: Path, path: Path) -> Path:
     manifest = open_bundle(bundle)
-    path = archive_path(store, manifest.name)
+    if not is_servable(manifest):
+        raise BefundError(f"{bundle} is a {manifest.card.kind}, which is not served by itself.")
     with staged(path) as draft, ZipFile(draft, "w", strict_timestamps=False) as archive:
         archive.writestr(ZipInfo("MAR-INF/MANIFEST.json"), _torchserve_manifest(manifest))
-        config = _MODEL_CONFIG.format(batch_size=_BATCH_SIZES[manifest.card.kind])
+        config = json.dumps(_MODEL_CONFIG | _CONFIG_OF_KIND[manifest.card.kind], indent=2)
         archive.writestr(ZipInfo(_MODEL_CONFIG_FILE), config)
         for name in (MANIFEST_FILE, *manifest.checksums):
             archive.write(bundle / name, f"{BUNDLE_FOLDER}/{name}")
@@ -65,41 +77,55 @@ def read_archive(path: Path) -> Manifest:
 
 
 def read_from_archive(path: Path, name: str) -> bytes:
+    with _opened(path) as archive:
+        return archive.read(f"{BUNDLE_FOLDER}/{name}")
+
+
+def check_archive(path: Path) -> None:
+    """TorchServe skips an archive that fails a CRC, and says Healthy all the same."""
+    with _opened(path) as archive:
+        if name := archive.testzip():
+            raise BefundError(f"{path} is damaged: {name} fails its checksum. {_REMEDY}")
+
+
+def unpack_bundle(path: Path, folder: Path) -> Path:
+    with _opened(path) as archive:
+        names = [name for name in archive.namelist() if name.startswith(f"{BUNDLE_FOLDER}/")]
+        archive.extractall(folder, names)
+    return folder / BUNDLE_FOLDER
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(path) as archive:
-            return archive.read(f"{BUNDLE_FOLDER}/{name}")
-    except (BadZipFile, KeyError):
-        raise BefundError(f"{path} is damaged, or was not written by `befund export`.") from None
+            yield archive
+    # Which one zipfile raises depends on the field that is damaged.
+    except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error):
+        raise BefundError(f"{path} is damaged, or is not befund's. {_REMEDY}") from None
 
 
-def keep_previous(store: Path, name: str, bundles: Path) -> None:
-    """Save the archive about to be replaced, unless it can be written again from a bundle."""
-    path = archive_path(store, name)
-    if not path.exists() or _mark_of(path).startswith(_SHIPPED_MARK):
-        return
-    try:
-        version = read_archive(path).version
-    except BefundError:
-        version = f"unknown-{path.stat().st_mtime_ns}"
-    if not (bundles / f"{name}-{version}").exists():
-        with staged(bundles / f"{name}-{version}.mar") as draft:
-            shutil.copyfile(path, draft)
+def is_stand_in(store: Path, name: str) -> bool:
+    """Whether the store holds the shipped labeler by default, and not by a release or rollback."""
+    is_shipped = _mark_of(archive_path(store, name)).startswith(_SHIPPED_MARK)
+    return is_shipped and not (store / VERSIONS_FOLDER / name).exists()
 
 
 def ensure_labeler(store: Path) -> None:
-    """Put the shipped labeler into a store that has no labeler, or an outdated shipped one."""
+    """Put the shipped labeler into a store that has no labeler, or an outdated stand-in."""
     path = archive_path(store, LABELER_NAME)
-    mark = _mark_of(path) if path.exists() else _SHIPPED_MARK
-    if mark.startswith(_SHIPPED_MARK) and mark != _shipped_mark():
+    if path.exists():
+        if is_stand_in(store, LABELER_NAME) and _mark_of(path) != _shipped_mark():
+            write_archive(SHIPPED_LABELER, store)
+    elif (store / VERSIONS_FOLDER / LABELER_NAME).exists():
+        raise BefundError(f"{path} is missing. Pack the labeler you want with `befund export`.")
+    else:
         write_archive(SHIPPED_LABELER, store)
 
 
 def _mark_of(path: Path) -> bytes:
-    try:
-        with ZipFile(path) as archive:
-            return archive.comment
-    except BadZipFile:
-        return b""
+    with _opened(path) as archive:
+        return archive.comment
 
 
 def _shipped_mark() -> bytes:
@@ -123,7 +149,7 @@ def _torchserve_manifest(manifest: Manifest) -> str:
     model = {
         "modelName": manifest.name,
         "modelVersion": manifest.version,
-        "handler": f"handlers.{manifest.card.kind}:handle",
+        "handler": f"handlers.{manifest.card.kind}",
         "configFile": _MODEL_CONFIG_FILE,
     }
     return json.dumps({"runtime": "python", "model": model}, indent=2)

@@ -1,5 +1,6 @@
 """`befund export`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,10 @@ from typer import Argument, Option, Typer
 from befund.bundle import MANIFEST_FILE, SHIPPED_LABELER, open_bundle
 from befund.cli.options import ModelStore, TextColumns, messages
 from befund.errors import BefundError
+from befund.files import remove_abandoned_drafts
 from befund.tables.columns import ColumnChoice
-from export.archive import keep_previous, write_archive
+from export.archive import is_servable
+from export.store import Versions
 
 app = Typer()
 
@@ -30,7 +33,12 @@ def export(
     ] = None,
     text_column: TextColumns = None,
 ) -> None:
-    """Write a checked ONNX bundle, and its archive for TorchServe."""
+    """Write a checked ONNX bundle, and its archive for TorchServe.
+
+    A model of your own that is already in the store stays there: `befund release` replaces it.
+    """
+    for folder in (bundles, model_store):
+        remove_abandoned_drafts(folder)
     bundle = source or SHIPPED_LABELER
     if not (bundle / MANIFEST_FILE).exists():
         from export.runs import export_run
@@ -39,5 +47,17 @@ def export(
         bundle = export_run(bundle, bundles, name, version, check_on, choice)
     elif name or version or check_on:
         raise BefundError("--name, --version and --check-on apply to a run, not to a bundle.")
-    keep_previous(model_store, open_bundle(bundle).name, bundles)
-    messages.print(f"Archive: {write_archive(bundle, model_store)}")
+    manifest = open_bundle(bundle)
+    if not is_servable(manifest):
+        messages.print(f"A {manifest.card.kind} is not served by itself, so it gets no archive.")
+        return
+    versions = Versions(model_store, manifest.name)
+    if versions.install(bundle):
+        messages.print(f"Archive: {versions.live}")
+        return
+    release = shlex.join(["befund", "release", str(bundle), "--model-store", str(model_store)])
+    advice = f"{versions.live} stays live. To replace it: {release} --reference TABLE"
+    if bundle == (source or SHIPPED_LABELER):
+        # Packing was all that there was to do.
+        raise BefundError(advice)
+    messages.print(advice)

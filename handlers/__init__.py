@@ -2,3 +2,5 @@
 
 # Where an archive keeps its bundle.
 BUNDLE_FOLDER = "bundle"
+# Marks a request for a known answer. It stays out of the metrics, and its answer names the worker.
+PROBE_HEADER = "Befund-Probe"

@@ -1,48 +1,43 @@
 """Serve a classifier's bundle."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from http import HTTPStatus
-
-from ts.context import Context
+from pathlib import Path
 
 from befund import Classifier, ImageStatus
-from handlers.protocol import (
-    Answer,
-    Fields,
-    Refusal,
-    describe,
-    load,
-    read_body,
-    respond,
-    wants_explanation,
-)
+from befund.runtime import Placement
+from handlers.base import Handler
+from handlers.crashes import CrashNotes
+from handlers.protocol import Answer, Refusal, Request
 
 _HTTP_STATUS = {
     ImageStatus.UNREADABLE: HTTPStatus.BAD_REQUEST,
     ImageStatus.UNSUPPORTED: HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
     ImageStatus.TOO_LARGE: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
 }
+_STATES = {True: "positive", False: "negative", None: "undecided"}
 
 
-def handle(batch: list[Fields] | None, context: Context) -> list[bytes] | None:
-    """TorchServe calls this once without a batch, to load the model."""
-    classifier = load(Classifier, context)
-    if batch is None:
-        return None
-    return [
-        respond(context, index, _answer(classifier, fields, context, index))
-        for index, fields in enumerate(batch)
-    ]
+class ClassifierHandler(Handler):
+    def load(self, bundle: Path, placement: Placement) -> Classifier:
+        # TorchServe unpacks an archive once, and starts each new worker in the same folder.
+        self._crashes = CrashNotes(bundle.parent / "in-flight")
+        self._classifier = Classifier(bundle, **asdict(placement))
+        return self._classifier
 
+    def answer(self, requests: Sequence[Request]) -> list[Answer | Refusal]:
+        return list(map(self._answer, requests))
 
-def _answer(classifier: Classifier, fields: Fields, context: Context, index: int) -> Answer:
-    try:
-        image = read_body(fields, context, index).data
-    except Refusal as refusal:
-        return refusal
-    result = classifier.classify(image, heatmap=wants_explanation(context, index))
-    if result.error:
-        code = _HTTP_STATUS.get(result.status, HTTPStatus.UNPROCESSABLE_ENTITY)
-        return Refusal(code, result.status, result.error)
-    findings = {name: asdict(score) for name, score in result.findings.items()}
-    return result.heatmap_png or {"findings": findings, "model": describe(classifier)}
+    def _answer(self, request: Request) -> Answer | Refusal:
+        try:
+            with self._crashes.holding(request.data):
+                result = self._classifier.classify(request.data, heatmap=request.explain)
+        except Refusal as refusal:
+            return refusal
+        if result.error:
+            code = _HTTP_STATUS.get(result.status, HTTPStatus.UNPROCESSABLE_ENTITY)
+            return Refusal(code, result.status, result.error)
+        findings = {name: asdict(score) for name, score in result.findings.items()}
+        states = {name: _STATES[score.positive] for name, score in result.findings.items()}
+        return Answer(result.heatmap_png or {"findings": findings}, states, "findings")

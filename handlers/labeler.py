@@ -1,99 +1,77 @@
 """Serve a labeler's bundle."""
 
-import json
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from http import HTTPStatus
+from pathlib import Path
 
-from ts.context import Context
+from befund import BefundError, Labeler, LabelledReport, Status
+from befund.bundle import GRAPH_FILE
+from befund.labels import ICU
+from befund.runtime import Placement
+from handlers.base import Handler
+from handlers.protocol import Answer, Refusal, Request
+from handlers.report_body import refusal_of, report_in
 
-from befund import Labeler, LabelledReport, Status
-from befund.reports.decoding import decode
-from befund.reports.status import CAUSES, MAX_REPORT_CHARACTERS
-from handlers.protocol import (
-    Answer,
-    Body,
-    Fields,
-    Refusal,
-    describe,
-    load,
-    read_body,
-    respond,
-    wants_explanation,
-)
-
-# JSON may spend six bytes on a character.
-_MAX_BODY_BYTES = 6 * MAX_REPORT_CHARACTERS + 1024
-_HTTP_STATUS = {
-    Status.EMPTY: HTTPStatus.BAD_REQUEST,
-    Status.UNREADABLE: HTTPStatus.BAD_REQUEST,
-    Status.TOO_LONG: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-}
+# More threads gain a compact model little, and take the cores of TorchServe and the classifier.
+_MOST_BYTES_FOR_ONE_THREAD = 40_000_000
 
 
-def handle(batch: list[Fields] | None, context: Context) -> list[bytes] | None:
-    """TorchServe calls this once without a batch, to load the model."""
-    labeler = load(Labeler, context)
-    if batch is None:
-        return None
-    texts: dict[int, str] = {}
-    answers: dict[int, Answer] = {}
-    for index, fields in enumerate(batch):
-        try:
-            texts[index] = _report_in(read_body(fields, context, index))
-        except Refusal as refusal:
-            answers[index] = refusal
-    for evidence in (False, True):
-        own = [index for index in texts if wants_explanation(context, index) == evidence]
-        results = labeler.label_many([texts[index] for index in own], evidence=evidence)
-        for index, result in zip(own, results, strict=True):
-            answers[index] = _answer(labeler, texts[index], result)
-    return [respond(context, index, answers[index]) for index in range(len(batch))]
+class LabelerHandler(Handler):
+    def load(self, bundle: Path, placement: Placement) -> Labeler:
+        if (bundle / GRAPH_FILE).stat().st_size <= _MOST_BYTES_FOR_ONE_THREAD:
+            placement = replace(placement, threads=1)
+        self._open = partial(Labeler, bundle, **asdict(placement))
+        self._own = self._open()
+        return self._own
 
+    def answer(self, requests: Sequence[Request]) -> list[Answer | Refusal]:
+        outcomes: dict[int, Answer | Refusal] = {}
+        groups: defaultdict[tuple[Labeler, bool], dict[int, str]] = defaultdict(dict)
+        for index, request in enumerate(requests):
+            try:
+                labeler = self._labeler_for(request.label_set)
+                text = report_in(request)
+            except Refusal as refusal:
+                outcomes[index] = refusal
+            else:
+                groups[labeler, request.explain][index] = text
+        for (labeler, explain), texts in groups.items():
+            results = labeler.label_many(texts.values(), evidence=explain)
+            for (index, text), result in zip(texts.items(), results, strict=True):
+                outcomes[index] = _answer(text, result, labeler.label_set.name)
+        return [outcomes[index] for index in range(len(requests))]
 
-def _report_in(body: Body) -> str:
-    if len(body.data) > _MAX_BODY_BYTES:
-        raise _refusal(Status.TOO_LONG)
-    try:
-        text = body.data.decode(body.charset) if body.charset else decode(body.data)
-    except (ValueError, LookupError):
+    def _labeler_for(self, label_set: str | None) -> Labeler:
+        if not label_set or label_set == self._own.label_set.name:
+            return self._own
+        if label_set == ICU.name and self._intensive_care:
+            return self._intensive_care
         raise Refusal(
             HTTPStatus.BAD_REQUEST,
-            Status.UNREADABLE,
-            "The body is not text in the declared charset.",
-        ) from None
-    text = text.removeprefix("\ufeff")
-    looks_like_json = text.lstrip().startswith(("{", '["', "[{"))
-    if looks_like_json or (body.media_type == "application/json" and text.strip()):
-        return _report_in_json(text)
-    return text
+            "label_set",
+            f"This model does not give that Label-Set. Its own is {self._own.label_set.name}.",
+        )
+
+    @cached_property
+    def _intensive_care(self) -> Labeler | None:
+        with suppress(BefundError):
+            return self._open(label_set=ICU)
+        return None
 
 
-def _report_in_json(text: str) -> str:
-    try:
-        value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        raise Refusal(HTTPStatus.BAD_REQUEST, "bad_json", "The body is not valid JSON.") from None
-    report = value.get("text") if isinstance(value, dict) else value
-    if not isinstance(report, str):
-        raise Refusal(HTTPStatus.BAD_REQUEST, "bad_json", 'Send one report as {"text": "..."}.')
-    return report
-
-
-def _refusal(status: Status) -> Refusal:
-    code = _HTTP_STATUS.get(status, HTTPStatus.UNPROCESSABLE_ENTITY)
-    return Refusal(code, status, CAUSES[status])
-
-
-def _answer(labeler: Labeler, text: str, result: LabelledReport) -> Answer:
+def _answer(text: str, result: LabelledReport, label_set: str) -> Answer | Refusal:
     if result.status is not Status.OK:
-        return _refusal(result.status)
+        return refusal_of(result.status)
     labels: dict[str, dict[str, object]] = {
-        name: {
-            "state": state,
-            "probabilities": {s: round(p, 6) for s, p in result.probabilities[name].items()},
-        }
-        for name, state in result.labels.items()
+        name: {"state": state} for name, state in result.labels.items()
     }
+    for name, by_state in result.probabilities.items():
+        labels[name]["probabilities"] = {s: round(p * 1e6) / 1e6 for s, p in by_state.items()}
     for name, span in result.evidence.items():
         sentence = text[span.start : span.end]
         labels[name]["evidence"] = {"start": span.start, "end": span.end, "text": sentence}
-    return {"labels": labels, "model": describe(labeler)}
+    return Answer({"labels": labels}, result.labels, label_set)

@@ -1,27 +1,39 @@
 """TorchServe's side of a request and its answer."""
 
 import json
-import logging
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.message import Message
+from functools import lru_cache
 from http import HTTPStatus
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from ts.context import Context
 
-from befund import Classifier, Labeler
-from befund.cards import DEMO_NOTICE
-from befund.runtime import Device
-from handlers import BUNDLE_FOLDER
+from handlers import PROBE_HEADER
 
 Fields = Mapping[str, bytes | bytearray]
-Model = TypeVar("Model", Labeler, Classifier)
-# A worker serves one model.
-_loaded: list[Labeler | Classifier] = []
 _FORM = "application/x-www-form-urlencoded"
+_ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":"))
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    data: bytes
+    media_type: str
+    charset: str | None
+    explain: bool = False
+    label_set: str | None = None
+    is_probe: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    # A JSON object or a PNG file.
+    content: dict[str, Any] | bytes
+    # What was predicted for each class, for the metrics.
+    states: Mapping[str, str]
+    label_set: str
 
 
 class Refusal(Exception):
@@ -32,72 +44,60 @@ class Refusal(Exception):
         self.status, self.cause = status, cause
 
 
-# A JSON object, a PNG file, or an error.
-Answer = dict[str, Any] | bytes | Refusal
-
-
-@dataclass(frozen=True)
-class Body:
-    data: bytes
-    media_type: str
-    charset: str | None
-
-
-def load(kind: type[Model], context: Context) -> Model:
-    """The archive's model, loaded on the first call."""
-    if not _loaded:
-        properties = context.system_properties
-        model = kind(
-            Path(properties["model_dir"]) / BUNDLE_FOLDER,
-            device=os.environ.get("BEFUND_DEVICE", Device.AUTO),
-            gpu_index=properties["gpu_id"] or 0,
-        )
-        logging.info("%s %s runs on %s", model.name, model.version, model.device)
-        _loaded.append(model)
-    return cast(Model, _loaded[0])
-
-
-def describe(model: Labeler | Classifier) -> dict[str, Any]:
-    described = {"name": model.name, "version": model.version, "device": model.device}
-    return {**described, "demo": True, "notice": DEMO_NOTICE} if model.is_demo else described
-
-
-def wants_explanation(context: Context, index: int) -> bool:
-    """TorchServe sets this header for a request to /explanations."""
-    return bool(context.get_request_header(index, "explain") == "True")
-
-
-def read_body(fields: Fields, context: Context, index: int) -> Body:
-    """The request's body, or the one field of its form."""
-    headers = {name.lower(): value for name, value in context.get_all_request_header(index).items()}
-    declared = Message()
-    declared["content-type"] = headers.get("content-type", "application/octet-stream")
-    filled = {name: value for name, value in fields.items() if value}
+def read_request(fields: Fields, sent_headers: Mapping[str, object]) -> Request | Refusal:
+    """The body is the request's own, or the one field of its form."""
+    # TorchServe puts a dictionary for each field among the headers.
+    headers = {name.lower(): v for name, v in sent_headers.items() if isinstance(v, str)}
+    media_type, charset = _declared_type(headers.get("content-type", "application/octet-stream"))
+    filled = [value for value in fields.values() if value]
     # curl's -d declares a form, which TorchServe drops or cuts up at each "=" and "&".
-    is_mangled = declared.get_content_type() == _FORM and set(fields) not in ({"text"}, {"data"})
-    if is_mangled or len(filled) > 1:
-        raise Refusal(
+    if (media_type == _FORM and set(fields) not in ({"text"}, {"data"})) or len(filled) > 1:
+        return Refusal(
             HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
             "form",
             "The request is empty, or came as a form. Send one item as the body, with a "
             "Content-Type header such as text/plain or application/dicom.",
         )
-    data = next(iter(filled.values()), b"")
+    data = filled[0] if filled else b""
     if not isinstance(data, bytes | bytearray):
-        raise Refusal(
+        return Refusal(
             HTTPStatus.INTERNAL_SERVER_ERROR,
             "configuration",
             "Start TorchServe with befund's config.properties (decode_input_request=false).",
         )
-    return Body(bytes(data), declared.get_content_type(), declared.get_content_charset())
+    return Request(
+        bytes(data),
+        media_type,
+        charset,
+        # TorchServe sets this header for a request to /explanations.
+        explain=headers.get("explain") == "True",
+        label_set=headers.get("label-set"),
+        is_probe=PROBE_HEADER.lower() in headers,
+    )
 
 
-def respond(context: Context, index: int, answer: Answer) -> bytes:
-    if isinstance(answer, bytes):
+@lru_cache(maxsize=64)
+def _declared_type(header: str) -> tuple[str, str | None]:
+    declared = Message()
+    declared["content-type"] = header
+    charset = declared.get_param("charset")
+    # A tuple is mail's way to encode a parameter, which HTTP does not have.
+    return declared.get_content_type(), charset if isinstance(charset, str) else None
+
+
+def respond(
+    context: Context, index: int, outcome: Answer | Refusal, model: Mapping[str, Any]
+) -> bytes:
+    """Every response names the model."""
+    if isinstance(outcome, Refusal):
+        context.set_response_status(outcome.status.value, outcome.status.phrase, index)
+        content = {"code": outcome.status.value, "type": outcome.cause, "message": str(outcome)}
+    elif isinstance(outcome.content, bytes):
         context.set_response_content_type(index, "image/png")
-        return answer
-    if isinstance(answer, Refusal):
-        context.set_response_status(answer.status.value, answer.status.phrase, index)
-        answer = {"code": answer.status.value, "type": answer.cause, "message": str(answer)}
+        context.set_response_header(index, "Model-Name", model["name"])
+        context.set_response_header(index, "Model-Version", model["version"])
+        return outcome.content
+    else:
+        content = outcome.content
     context.set_response_content_type(index, "application/json")
-    return json.dumps(answer, allow_nan=False).encode() + b"\n"
+    return _ENCODER.encode({**content, "model": model}).encode() + b"\n"

@@ -2,14 +2,17 @@
 
 import importlib.util
 import os
+import random
 import re
 import shutil
 import socket
 import subprocess
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from befund.errors import BefundError
+from export.archive import archive_path, check_archive
+from serve.process import PORT_COUNT
 from serve.readiness import Probe
 
 _JAVA_VERSION = 17
@@ -34,8 +37,13 @@ def check_java() -> None:
         )
 
 
-def check_ports(ports: Iterable[int]) -> None:
-    for port in ports:
+def check_gpu_numbers() -> None:
+    if not re.fullmatch(r"[-\d,]*", os.environ.get("CUDA_VISIBLE_DEVICES", "")):
+        raise BefundError("TorchServe needs numbers in CUDA_VISIBLE_DEVICES, such as 0,1.")
+
+
+def check_ports(first: int) -> None:
+    for port in range(first, first + PORT_COUNT):
         try:
             socket.create_server(("127.0.0.1", port)).close()
         except OSError as error:
@@ -45,15 +53,26 @@ def check_ports(ports: Iterable[int]) -> None:
             ) from None
 
 
-def check_archives(store: Path) -> list[Probe]:
-    paths: dict[str, Path] = {}
-    probes = []
-    for path in sorted(store.glob("*.mar")):
-        probes.append(Probe.of(path))
-        manifest = probes[-1].manifest
-        if paths.setdefault(manifest.name, path) != path:
+def free_ports() -> int:
+    """The first of five free ports, below the range that outgoing connections take theirs from."""
+    while True:
+        first = random.SystemRandom().randrange(20000, 30000)
+        with suppress(BefundError):
+            check_ports(first)
+            return first
+
+
+def check_archives(store: Path) -> dict[str, Probe]:
+    probes = {}
+    for path in sorted(store.glob("[!.]*.mar")):
+        check_archive(path)
+        probe = Probe.of(path)
+        if path != archive_path(store, probe.name):
             raise BefundError(
-                f"{paths[manifest.name]} and {path} are both the model {manifest.name!r}. "
-                "Move one out of the store."
+                f"{path} is the model {probe.name!r}, whose one archive is {probe.name}.mar. "
+                "Rename it, or move it out of the store."
             )
+        probes[probe.name] = probe
+    if not probes:
+        raise BefundError(f"{store} holds no archive. `befund export` writes one.")
     return probes

@@ -20,18 +20,24 @@ CONFIG = Path(__file__).parent / "config.properties"
 PORT_COUNT = 5
 CONSOLE_LOG = "console.log"
 _SECONDS_TO_STOP = 15
+_ONE_FOR_EACH_GPU = 0
 
 
 @contextmanager
 def torchserve(
-    store: Path, state: StateFolder, port: int, device: Device
+    store: Path, state: StateFolder, port: int, device: Device, workers: int | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     config = state.work / CONFIG.name
-    config.write_text(CONFIG.read_text() + _ports(port))
+    # In a properties file, the last value of a key wins.
+    settings = _settings(port, device, workers).items()
+    config.write_text(CONFIG.read_text() + "".join(f"{key}={value}\n" for key, value in settings))
     (state.work / "serve").mkdir()
-    shutil.copy(CONFIG.with_name("log4j2.xml"), state.work / "serve")
+    for name in ("log4j2.xml", "metrics.yaml"):
+        shutil.copy(CONFIG.with_name(name), state.work / "serve")
     command = [sys.executable, "-m", "ts.model_server", "--start", "--foreground", "--ncs"]
     command += ["--model-store", str(store.resolve()), "--ts-config", str(config)]
+    # By name, since TorchServe would take each subfolder of the store for a model too.
+    command += ["--models", *(path.name for path in store.glob("[!.]*.mar"))]
     # Not in the state folder: a socket's path may have only about 100 characters.
     with (
         tempfile.TemporaryDirectory(prefix="befund-") as temporary,
@@ -40,7 +46,7 @@ def torchserve(
         process = subprocess.Popen(
             command,
             cwd=state.work,
-            env=_environment(state, temporary, device),
+            env=_environment(state, temporary, device, workers),
             stdin=subprocess.DEVNULL,
             # TorchServe writes the same lines to log files that it rotates.
             stdout=subprocess.DEVNULL,
@@ -54,20 +60,35 @@ def torchserve(
             _stop_group(process)
 
 
-def _ports(first: int) -> str:
-    """In a properties file, the last value of a key wins."""
-    return (
-        f"inference_address=http://127.0.0.1:{first}\n"
-        f"management_address=http://127.0.0.1:{first + 1}\n"
-        f"metrics_address=http://127.0.0.1:{first + 2}\n"
-        f"grpc_inference_port={first + 3}\n"
-        f"grpc_management_port={first + 4}\n"
-    )
+def _settings(port: int, device: Device, workers: int | None) -> dict[str, object]:
+    on_gpus = device is not Device.CPU and _has_gpu()
+    return {
+        "inference_address": f"http://127.0.0.1:{port}",
+        "management_address": f"http://127.0.0.1:{port + 1}",
+        "metrics_address": f"http://127.0.0.1:{port + 2}",
+        "grpc_inference_port": port + 3,
+        "grpc_management_port": port + 4,
+        # `befund release` loads the new version beside the old.
+        "enable_model_api": "true",
+        "default_workers_per_model": workers or (_ONE_FOR_EACH_GPU if on_gpus else 1),
+    } | ({} if on_gpus else {"number_of_gpu": 0})
 
 
-def _environment(state: StateFolder, temporary: str, device: Device) -> dict[str, str]:
+def _has_gpu() -> bool:
+    """TorchServe asks the same program."""
+    if not (program := shutil.which("nvidia-smi")):
+        return False
+    return subprocess.run([program, "--list-gpus"], capture_output=True).returncode == 0
+
+
+def _environment(
+    state: StateFolder, temporary: str, device: Device, workers: int | None
+) -> dict[str, str]:
     # TS_CONFIG_FILE and its kin would override the settings above.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TS_")}
+    if workers and workers > 1:
+        cores = psutil.cpu_count(logical=False) or 1
+        inherited.setdefault("BEFUND_THREADS", str(max(cores // workers, 1)))
     return inherited | {
         "TMPDIR": temporary,
         "TEMP": temporary,

@@ -1,4 +1,4 @@
-"""A server's private folder: its tokens, logs, sockets and unpacked archives."""
+"""A server's private folder: its tokens, its logs, and what its proxy reads."""
 
 import fcntl
 import json
@@ -22,6 +22,10 @@ class StateFolder:
         home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
         return cls((path or home / "befund").resolve())
 
+    @classmethod
+    def of_record(cls, record: Path) -> Self:
+        return cls(record.parents[1])
+
     @property
     def work(self) -> Path:
         """TorchServe's working directory. It is first on the class path, so it is made anew."""
@@ -31,11 +35,28 @@ class StateFolder:
     def logs(self) -> Path:
         return self.path / "logs"
 
+    @property
+    def record(self) -> Path:
+        """The running server's port and models."""
+        return self.work / "server.json"
+
+    @property
+    def client_keys(self) -> Path:
+        return self.path / "keys"
+
+    @property
+    def token_link(self) -> Path:
+        """Leads to a folder named by the token. nginx follows it for each request."""
+        return self.work / "token"
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.create()
         with (self.path / "lock").open("w") as lock:
-            if not _try_lock(lock.fileno(), fcntl.LOCK_EX):
+            if not try_lock(lock.fileno(), fcntl.LOCK_EX):
                 raise BefundError(
                     f"A server already uses {self.path}. Give this one its own --state-dir."
                 )
@@ -51,7 +72,7 @@ class StateFolder:
         if not (self.path / "lock").exists():
             return False
         with (self.path / "lock").open() as lock:
-            return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+            return not try_lock(lock.fileno(), fcntl.LOCK_SH)
 
     def token(self, api: str = "inference") -> str | None:
         """None until TorchServe has written it."""
@@ -60,8 +81,16 @@ class StateFolder:
         except (FileNotFoundError, ValueError):
             return None
 
+    def offer_to_proxy(self, token: str) -> None:
+        folder = Path("tokens", token)
+        (self.work / folder).mkdir(parents=True, exist_ok=True)
+        self.token_link.symlink_to(folder)
 
-def _try_lock(descriptor: int, mode: int) -> bool:
+    def withdraw_from_proxy(self) -> None:
+        self.token_link.unlink(missing_ok=True)
+
+
+def try_lock(descriptor: int, mode: int) -> bool:
     try:
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -3,8 +3,6 @@
 import csv
 import io
 import json
-import random
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from befund.cli.main import main
+from serve.preflight import free_ports as free_ports
 
 BEFUND = Path(sys.executable).parent / "befund"
 ROOT = Path(__file__).parents[1]
@@ -41,18 +40,6 @@ def table(text):
 
 def read_jsonl(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-
-
-def free_ports():
-    """The first of five free ports, below the range that outgoing connections take theirs from."""
-    while True:
-        first = random.SystemRandom().randrange(20000, 30000)
-        try:
-            for port in range(first, first + 5):
-                socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            continue
-        return first
 
 
 @dataclass
@@ -87,11 +74,11 @@ class Server:
 
 
 @contextmanager
-def serving(folder, command=BEFUND, env=None):
+def serving(folder, command=BEFUND, env=None, options=(), wrapper=()):
     """`befund serve` on the folder's model_store."""
     port, state = free_ports(), folder / "state"
     with subprocess.Popen(
-        [command, "serve", "--port", str(port), "--state-dir", state],
+        [*wrapper, command, "serve", "--port", str(port), "--state-dir", state, *options],
         cwd=folder,
         env=env,
         text=True,

@@ -1,0 +1,83 @@
+"""Change which version of a model is live, in the store and in every server that runs on it."""
+
+import fcntl
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from befund.bundle import open_bundle
+from befund.cli.options import messages
+from befund.errors import BefundError
+from export.archive import read_archive, unpack_bundle
+from export.store import Versions
+from serve.server import Server
+from serve.state import try_lock
+from serve.switching import switching
+
+# Takes the new bundle and the live one, and raises if the new one is worse.
+Check = Callable[[Path, Path], None]
+
+
+def release(bundle: Path, store: Path, check: Check | None) -> None:
+    manifest = open_bundle(bundle)
+    versions = Versions(store, manifest.name)
+    with _alone_in(store):
+        if versions.is_live(manifest):
+            # A server is behind its store after an interrupted release.
+            with _switching_servers(store, versions.live):
+                return
+        if check and versions.live.exists():
+            with tempfile.TemporaryDirectory() as folder:
+                check(bundle, unpack_bundle(versions.live, Path(folder)))
+        archive = versions.add(bundle)
+        with _switching_servers(store, archive):
+            versions.advance(archive)
+
+
+def roll_back(name: str | None, store: Path) -> None:
+    with _alone_in(store):
+        versions = Versions(store, name or _only_name_with_history(store))
+        with _switching_servers(store, versions.previous()):
+            versions.retreat()
+
+
+def _only_name_with_history(store: Path) -> str:
+    names = sorted(
+        path.stem for path in store.glob("*.mar") if Versions(store, path.stem).earlier()
+    )
+    if not names:
+        raise BefundError(f"No model in {store} has an earlier version.")
+    if len(names) > 1:
+        raise BefundError(f"Name the model to roll back: {' or '.join(names)}.")
+    return names[0]
+
+
+@contextmanager
+def _switching_servers(store: Path, archive: Path) -> Iterator[None]:
+    """The block changes the store, once every server has shown that it can run the archive."""
+    manifest = read_archive(archive)
+    servers = Server.all_on(store)
+    with ExitStack() as stack:
+        for server in servers:
+            stack.enter_context(switching(server, store, archive))
+        yield
+    model = f"{manifest.name} {manifest.version}"
+    for server in servers:
+        messages.print(f"{model} is live on port {server.port}.")
+    if not servers:
+        messages.print(f"No `befund serve` runs on {store}. {model} is live from the next start.")
+
+
+@contextmanager
+def _alone_in(store: Path) -> Iterator[None]:
+    if not store.is_dir():
+        raise BefundError(f"There is no model store at {store}. Name it with --model-store.")
+    descriptor = os.open(store, os.O_RDONLY)
+    try:
+        if not try_lock(descriptor, fcntl.LOCK_EX):
+            raise BefundError(f"Another release or rollback is at work in {store}.")
+        yield
+    finally:
+        os.close(descriptor)

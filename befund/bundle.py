@@ -14,7 +14,6 @@ from befund.labels import State
 FORMAT_VERSION = 1
 MANIFEST_FILE = "bundle.json"
 GRAPH_FILE = "model.onnx"
-CUDA_GRAPH_FILE = "model.cuda.onnx"
 # The PyTorch weights, for benchmarks and another export. Archives leave them out.
 CHECKPOINT_FOLDER = "checkpoint"
 TOKENIZER_FILE = "tokenizer.json"

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
-from befund.bundle import SHIPPED_LABELER, open_bundle
+from befund.bundle import SHIPPED_LABELER, KnownAnswer, Manifest, open_bundle
 from befund.cards import DEMO_NOTICE
 from befund.consistency import (
     add_evidence_of_normal,
@@ -19,6 +20,7 @@ from befund.errors import BefundError
 from befund.intensive_care import IntensiveCare
 from befund.labels import CHEXPERT, ICU, LabelSet, load_label_set
 from befund.neural.labeler import NeuralLabeler
+from befund.overlap import overlapped
 from befund.reports.report import Report
 from befund.reports.screening import screen
 from befund.reports.status import Status, check_text
@@ -27,7 +29,7 @@ from befund.rules import RuleLabeler
 from befund.runtime import Device, Placement
 
 RULES = "rules"
-CHUNK_SIZE = 1024
+CHUNK_SIZE = 512
 
 
 class Labeler:
@@ -81,10 +83,24 @@ class Labeler:
         manifest = open_bundle(folder)
         if manifest.card.kind != "labeler":
             raise BefundError(f"{folder} is an image classifier, not a labeler.")
-        self._reader = NeuralLabeler.from_bundle(folder, manifest.card, placement)
-        self.name, self.version, self.device = manifest.name, manifest.version, self._reader.device
+        self._reader, self.device = NeuralLabeler.from_bundle(folder, manifest.card, placement)
+        self.name, self.version = manifest.name, manifest.version
         self._is_german = manifest.card.reading.language == "de"
         self.is_demo = manifest.card.demo
+        if self.device is Device.CUDA:
+            self._check_known_answers(manifest)
+
+    def _check_known_answers(self, manifest: Manifest) -> None:
+        """The graph for CUDA may have been exported on a machine with no GPU to try it on."""
+        for known in manifest.known_answers:
+            assert isinstance(known, KnownAnswer)
+            report = Report(known.text)
+            (result,) = self._reader.label_reports([report])
+            drop_false_reassurance(result, self._reader.label_set)
+            if result.labels != known.labels:
+                raise BefundError(
+                    f"On this GPU, {self.name} does not give its known answers. Use --device cpu."
+                )
 
     def label(self, text: str, *, evidence: bool = False) -> LabelledReport:
         return next(self.label_many([text], evidence=evidence))
@@ -95,19 +111,23 @@ class Labeler:
         """One result a text, in order. Texts are taken in chunks, so any number will do."""
         if isinstance(texts, str):
             raise TypeError("label_many takes several texts. Use label for one.")
-        results = self._label_in_chunks(iter(texts), evidence)
+        remaining = map(_as_text, texts)
+        chunks = iter(lambda: list(islice(remaining, CHUNK_SIZE)), [])
+        label_chunk = partial(self._label_chunk, evidence=evidence)
+        results = chain.from_iterable(overlapped(label_chunk, chunks, self._reader.streams))
         return (replace(r, notice=DEMO_NOTICE) for r in results) if self.is_demo else results
 
-    def _label_in_chunks(self, texts: Iterator[str], evidence: bool) -> Iterator[LabelledReport]:
-        while chunk := [Report(_as_text(text)) for text in islice(texts, CHUNK_SIZE)]:
-            statuses = [self._status_of(report) for report in chunk]
-            readable = [r for r, status in zip(chunk, statuses, strict=True) if status is Status.OK]
-            results = iter(self._reader.label_reports(readable, evidence))
-            for report, status in zip(chunk, statuses, strict=True):
-                if status is Status.OK:
-                    yield self._finish(next(results), report, evidence)
-                else:
-                    yield unlabelled(self.label_set, status)
+    def _label_chunk(self, texts: list[str], evidence: bool) -> list[LabelledReport]:
+        reports = list(map(Report, texts))
+        statuses = list(map(self._status_of, reports))
+        readable = [r for r, status in zip(reports, statuses, strict=True) if status is Status.OK]
+        results = iter(self._reader.label_reports(readable, evidence))
+        return [
+            self._finish(next(results), report, evidence)
+            if status is Status.OK
+            else unlabelled(self.label_set, status)
+            for report, status in zip(reports, statuses, strict=True)
+        ]
 
     def _status_of(self, report: Report) -> Status:
         status = check_text(report.text)

@@ -1,6 +1,7 @@
 """Open an ONNX graph on the right device."""
 
 import ctypes
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from befund.binding import BoundRuns
 from befund.errors import BefundError
 
 _CUDA = "CUDAExecutionProvider"
@@ -47,22 +49,37 @@ class Graph:
         self.session, self.device = _open(path, options, placement)
         # Otherwise a CUDA fault during a run silently moves the session to the CPU.
         self.session.disable_fallback()
+        is_on_gpu = self.device is Device.CUDA
+        self._bound = BoundRuns(self.session, "cuda", placement.gpu_index) if is_on_gpu else None
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
-        outputs: list[NDArray[np.float32]] = self.session.run(None, inputs)
-        return outputs
+        return self._bound(inputs) if self._bound else self.session.run(None, inputs)
+
+
+def cuda_graph_of(path: Path) -> Path:
+    """Where a bundle keeps the graph that CUDA runs in place of this one, if it has one."""
+    return path.with_suffix(".cuda.onnx")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _open(
     path: Path, options: onnxruntime.SessionOptions, placement: Placement
 ) -> tuple[onnxruntime.InferenceSession, Device]:
     if placement.device is not Device.CPU:
+        own = cuda_graph_of(path) if cuda_graph_of(path).exists() else path
         try:
-            return _open_on_cuda(path, options, placement.gpu_index), Device.CUDA
+            return _open_on_cuda(own, options, placement.gpu_index), Device.CUDA
         except BefundError:
             if placement.device is Device.CUDA:
                 raise
-    return onnxruntime.InferenceSession(path, options, providers=[_CPU]), Device.CPU
+    # On a CPU, that fused operator takes six times as long as the two that it replaces.
+    session = onnxruntime.InferenceSession(
+        path, options, providers=[_CPU], disabled_optimizers=["SkipLayerNormFusion"]
+    )
+    return session, Device.CPU
 
 
 def _open_on_cuda(

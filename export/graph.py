@@ -1,17 +1,18 @@
 """Turn a PyTorch module into an ONNX graph."""
 
+import copy
 import io
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import onnx
 import torch
-from onnxruntime.transformers.fusion_options import FusionOptions
-from onnxruntime.transformers.optimizer import optimize_by_fusion
+from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
+from onnxruntime.transformers.onnx_model import OnnxModel
 
 # Protocol buffers end at 2 GB; a larger model keeps its weights in a second file.
 _MAX_SINGLE_FILE_BYTES = 1_900_000_000
@@ -41,20 +42,28 @@ def trace(
     return model
 
 
-def fuse_transformer(model: onnx.ModelProto, heads: int, width: int) -> onnx.ModelProto:
-    """ONNX Runtime's transformer fusions. They hold on any device, unlike a session's own."""
-    options = FusionOptions("bert")
-    # That fusion fails on a normalisation with no bias.
-    norms = [node for node in model.graph.node if node.op_type == "LayerNormalization"]
-    options.enable_skip_layer_norm = all(len(node.input) == 3 for node in norms)
+@contextmanager
+def quiet_tools() -> Iterator[None]:
+    """ONNX Runtime's tools log and print advice that does not apply to these graphs."""
     logging.disable(logging.WARNING)
     try:
-        # It prints where it cannot infer a shape, and then rightly leaves that part unfused.
-        with redirect_stdout(io.StringIO()):
-            fused: onnx.ModelProto = optimize_by_fusion(model, "bert", heads, width, options).model
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         logging.disable(logging.NOTSET)
-    return fused
+
+
+def in_float16(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy for CUDA. Its inputs and outputs keep their types."""
+    exact = [*DEFAULT_OP_BLOCK_LIST, "ReduceLogSumExp", "ReduceMean", "Sigmoid"]
+    with quiet_tools():
+        half = convert_float_to_float16(
+            copy.deepcopy(model), keep_io_types=True, op_block_list=exact, disable_shape_infer=True
+        )
+    sorter = OnnxModel(half)
+    sorter.topological_sort()
+    converted: onnx.ModelProto = sorter.model
+    return converted
 
 
 def save(model: onnx.ModelProto, path: Path) -> None:
@@ -65,4 +74,12 @@ def save(model: onnx.ModelProto, path: Path) -> None:
         del part.metadata_props[:]
     size = sum(len(tensor.raw_data) for tensor in graph.initializer)
     is_large = size > _MAX_SINGLE_FILE_BYTES
-    onnx.save(model, path, save_as_external_data=is_large, location=f"{path.name}.data")
+    onnx.save(model, path, save_as_external_data=is_large, location=_second_file(path).name)
+
+
+def has_second_file(path: Path) -> bool:
+    return _second_file(path).exists()
+
+
+def _second_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.data")

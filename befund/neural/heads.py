@@ -29,13 +29,17 @@ class Heads:
         return odds
 
     def deciding_windows(self, probabilities: Floats) -> NDArray[np.intp]:
-        """For each class, the window of one report that decides it.
+        """For each class, the window of one report that decides it."""
+        deciding: NDArray[np.intp] = self.precedence(probabilities).argmax(0)
+        return deciding
+
+    def precedence(self, probabilities: Floats) -> Floats:
+        """[window, class]. Among a report's windows, the highest decides.
 
         The strongest state wins, as among mentions, and then the surest window. The normal class
         must hold in every window, so the one that doubts it most decides.
         """
         state = probabilities.argmax(axis=-1)
-        blank = probabilities[..., self._unmentioned]
-        sureness = np.where(state == self._unmentioned, 1 - blank, probabilities.max(axis=-1))
-        deciding: NDArray[np.intp] = np.where(self._is_normal, blank, state + sureness).argmax(0)
-        return deciding
+        silent = probabilities[..., self._unmentioned]
+        sureness = np.where(state == self._unmentioned, 1 - silent, probabilities.max(axis=-1))
+        return np.where(self._is_normal, silent, state + sureness)

@@ -1,6 +1,7 @@
 """Label reports with a transformer, whichever engine computes its logits."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -11,87 +12,93 @@ from tokenizers import Tokenizer
 from befund.bundle import GRAPH_FILE, TOKENIZER_FILE
 from befund.cards import LabelerCard
 from befund.labels import STATES
+from befund.neural.batches import Batching, FixedShapes, Inputs, batching_for, pad
 from befund.neural.heads import Floats, Heads
-from befund.neural.windows import TokenIds, Window, WindowCutter, pad
+from befund.neural.windows import Window, WindowCutter
 from befund.reports.report import Report
 from befund.results import Evidence, LabelledReport
-from befund.runtime import Device, Graph, Placement
+from befund.runtime import Device, Graph, Placement, usable_cores
 
-Engine = Callable[[dict[str, NDArray[np.int64]]], Floats]
-# Small batches stay in a CPU's cache and need little padding; a GPU wants large ones.
-_MOST_TOKENS = {Device.CPU: 1024, Device.CUDA: 16384}
-# About what starting another batch costs.
-_MOST_PADDING = {Device.CPU: 32, Device.CUDA: 8192}
+Engine = Callable[[Inputs], Floats]
+# Python's share of the work runs on one thread at a time, and more would only wait for it.
+_MOST_STREAMS = 3
 
 
 class NeuralLabeler:
+    """`streams` is how many chunks of reports are best labelled at once."""
+
+    streams = 1
+
     def __init__(
-        self, card: LabelerCard, tokenizer: Tokenizer, engine: Engine, device: Device
+        self, card: LabelerCard, tokenizer: Tokenizer, engine: Engine, batching: Batching
     ) -> None:
         self.label_set = card.label_set
         self.cutter = WindowCutter(tokenizer, card.reading)
         self.heads = Heads(card.label_set)
         self.engine = engine
-        self.device = device
+        self.batching = batching
+        self._states = [
+            (name, [(state, STATES.index(state)) for state in card.label_set.states_of(name)])
+            for name in card.label_set.classes
+        ]
 
     @classmethod
-    def from_bundle(cls, folder: Path, card: LabelerCard, placement: Placement) -> Self:
-        graph = Graph(folder / GRAPH_FILE, placement)
+    def from_bundle(
+        cls, folder: Path, card: LabelerCard, placement: Placement
+    ) -> tuple[Self, Device]:
+        # A compact model's matrices are too small to share out. Each thread takes its own chunk.
+        is_compact = card.reading.unit == "sentence"
+        graph = Graph(
+            folder / GRAPH_FILE, replace(placement, threads=1) if is_compact else placement
+        )
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-        return cls(card, tokenizer, lambda batch: graph.session.run(None, batch)[0], graph.device)
+        batching = batching_for(card, graph.device)
+        labeler = cls(card, tokenizer, lambda inputs: graph.run(inputs)[0], batching)
+        if is_compact:
+            labeler.streams = min(placement.threads or usable_cores(), _MOST_STREAMS)
+        if isinstance(batching, FixedShapes):
+            for shape in batching.shapes:
+                graph.run(pad([], card.reading.pad_id, shape))
+        return labeler, graph.device
 
     def label_reports(
         self, reports: Sequence[Report], evidence: bool = False
     ) -> list[LabelledReport]:
-        windows = [self.cutter.cut(report) for report in reports]
-        probabilities = self._probabilities(windows)
-        results = list(map(self._decode, probabilities))
+        windows = self.cutter.cut_all(reports)
+        probabilities, rows = self.probabilities(windows)
+        precedence = self.heads.precedence(probabilities)
+        results = [self._decode(probabilities, precedence, own) for own in rows]
         if evidence:
             if self.cutter.reading.unit == "report":
                 # A whole report points at no sentence, so each is read again by itself.
-                windows = [self.cutter.cut_into_sentences(report) for report in reports]
-                probabilities = self._probabilities(windows)
-            for result, own, own_probabilities in zip(results, windows, probabilities, strict=True):
-                result.evidence.update(self._evidence(result, own, own_probabilities))
+                windows = self.cutter.cut_into_sentences(reports)
+                probabilities, rows = self.probabilities(windows)
+            for result, own, own_rows in zip(results, windows, rows, strict=True):
+                result.evidence.update(self._evidence(result, own, probabilities[own_rows]))
         return results
 
-    def _probabilities(self, windows: Sequence[Sequence[Window]]) -> list[Floats]:
-        """For each report, [window, class, state]."""
-        # Reports repeat their stock sentences, and each is computed once.
+    def probabilities(
+        self, windows: Sequence[Sequence[Window]]
+    ) -> tuple[Floats, list[NDArray[np.intp]]]:
+        """[window, class, state] for each distinct window, and each report's rows in that."""
         distinct = sorted(dict.fromkeys(w.ids for own in windows for w in own), key=len)
-        logits = [self.engine(pad(b, self.cutter.reading.pad_id)) for b in self._batches(distinct)]
-        probabilities = self.heads.probabilities(
-            np.concatenate([np.empty((0, self.heads.width), np.float32), *logits])
-        )
+        logits = [np.empty((0, self.heads.width), np.float32)]
+        for batch in self.batching(distinct):
+            inputs = pad(batch.windows, self.cutter.reading.pad_id, batch.shape)
+            logits.append(self.engine(inputs)[: len(batch.windows)])
         row = {ids: index for index, ids in enumerate(distinct)}
-        return [probabilities[[row[w.ids] for w in own]] for own in windows]
+        rows = [np.array([row[w.ids] for w in own], np.intp) for own in windows]
+        return self.heads.probabilities(np.concatenate(logits)), rows
 
-    def _batches(self, by_length: Sequence[TokenIds]) -> Iterator[list[TokenIds]]:
-        batch: list[TokenIds] = []
-        tokens = 0
-        for ids in by_length:
-            padded = (len(batch) + 1) * len(ids)
-            padding = padded - tokens - len(ids)
-            if batch and (
-                padded > _MOST_TOKENS[self.device] or padding > _MOST_PADDING[self.device]
-            ):
-                yield batch
-                batch, tokens = [], 0
-            batch.append(ids)
-            tokens += len(ids)
-        if batch:
-            yield batch
-
-    def _decode(self, probabilities: Floats) -> LabelledReport:
-        classes = self.label_set.classes
-        result = LabelledReport(dict.fromkeys(classes, self.label_set.unmentioned))
-        if not len(probabilities):
-            return result
-        rows = probabilities[self.heads.deciding_windows(probabilities), np.arange(len(classes))]
-        for name, row in zip(classes, rows.tolist(), strict=True):
-            by_state = dict(zip(STATES, row, strict=True))
-            result.labels[name] = STATES[row.index(max(row))]
-            result.probabilities[name] = {s: by_state[s] for s in self.label_set.states_of(name)}
+    def _decode(
+        self, probabilities: Floats, precedence: Floats, rows: NDArray[np.intp]
+    ) -> LabelledReport:
+        result = LabelledReport(dict.fromkeys(self.label_set.classes, self.label_set.unmentioned))
+        if len(rows):
+            deciding = probabilities[rows[precedence[rows].argmax(0)], range(len(self._states))]
+            for (name, states), row in zip(self._states, deciding.tolist(), strict=True):
+                result.labels[name] = STATES[row.index(max(row))]
+                result.probabilities[name] = {state: row[column] for state, column in states}
         return result
 
     def _evidence(

@@ -1,23 +1,19 @@
 """Cut reports into windows of tokens, so that no report is ever cut off."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from befund.cards import Reading
+from befund.neural.batches import TokenIds
 from befund.neural.hints import RuleHints
 from befund.reports.report import Report
 from befund.reports.sentences import Sentence
 from befund.reports.spelling import clean
 
-TokenIds = tuple[int, ...]
 
-
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(NamedTuple):
     """Tokens, and the part of the report's text that they come from."""
 
     ids: TokenIds
@@ -37,23 +33,34 @@ class WindowCutter:
         tokenizer.encode_special_tokens = True
 
     def cut(self, report: Report) -> list[Window]:
+        return self.cut_all([report])[0]
+
+    def cut_all(self, reports: Sequence[Report]) -> list[list[Window]]:
         if self.reading.unit == "sentence":
-            return self.cut_into_sentences(report)
+            return self.cut_into_sentences(reports)
+        return list(map(self._cut_whole, reports))
+
+    def cut_into_sentences(self, reports: Sequence[Report]) -> list[list[Window]]:
+        """Reports repeat their stock sentences, and each is read once."""
+        known: dict[str, list[TokenIds]] = {}
+
+        def windows_of(report: Report) -> Iterator[Window]:
+            for sentence in report.findings:
+                is_folded = self.reading.unit == "sentence"
+                text = sentence.folded if is_folded else _as_written(report, sentence)
+                if text not in known:
+                    hints = self.hints.ids_for(sentence) if self.hints else ()
+                    known[text] = [ids + hints for ids in self._tokenize(text)]
+                for ids in known[text]:
+                    yield Window(ids, sentence.start, sentence.end)
+
+        return [list(windows_of(report)) for report in reports]
+
+    def _cut_whole(self, report: Report) -> list[Window]:
         whole = self._encode(clean(report.text), 0, len(report.text))
         if len(whole) == 1 or self.reading.keeps_context:
             return whole
         return list(self._pack_findings(report)) or whole
-
-    def cut_into_sentences(self, report: Report) -> list[Window]:
-        return [window for s in report.findings for window in self._cut_sentence(report, s)]
-
-    def _cut_sentence(self, report: Report, sentence: Sentence) -> list[Window]:
-        text = sentence.folded if self.reading.unit == "sentence" else _as_written(report, sentence)
-        windows = self._encode(text, sentence.start, sentence.end)
-        if not self.hints:
-            return windows
-        hints = self.hints.ids_for(sentence)
-        return [Window(window.ids + hints, window.start, window.end) for window in windows]
 
     def _pack_findings(self, report: Report) -> Iterator[Window]:
         """Fill windows with whole sentences.
@@ -76,20 +83,12 @@ class WindowCutter:
             yield from self._encode(" ".join(texts), starts[0], ends[-1])
 
     def _encode(self, text: str, start: int, end: int) -> list[Window]:
+        return [Window(ids, start, end) for ids in self._tokenize(text)]
+
+    def _tokenize(self, text: str) -> list[TokenIds]:
         first: Encoding = self.tokenizer.encode(text)
-        return [Window(tuple(part.ids), start, end) for part in (first, *first.overflowing)]
+        return [tuple(part.ids) for part in (first, *first.overflowing)]
 
 
 def _as_written(report: Report, sentence: Sentence) -> str:
     return clean(report.text[sentence.start : sentence.end]).rstrip(".") + "."
-
-
-def pad(windows: Sequence[TokenIds], pad_id: int) -> dict[str, NDArray[np.int64]]:
-    """The encoder's inputs for one batch."""
-    shape = (len(windows), max(map(len, windows)))
-    ids = np.full(shape, pad_id, dtype=np.int64)
-    mask = np.zeros(shape, dtype=np.int64)
-    for row, window in enumerate(windows):
-        ids[row, : len(window)] = window
-        mask[row, : len(window)] = 1
-    return {"input_ids": ids, "attention_mask": mask}

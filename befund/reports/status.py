@@ -27,24 +27,30 @@ CAUSES = {
     Status.BAD_ROW: "The row does not fit the table's columns.",
 }
 
-_GARBLED = re.compile(
-    "|".join(
-        [
-            r"[\x00-\x08\x0e-\x19\x1b\x80-\x84\x86-\x9f\ufffd\ud800-\udfff]|\{\\rtf",
-            # Umlauts read in the wrong code page, or lost as question marks.
-            r"Ã[¤¶¼Ÿ„–œ]|[a-z][ÃŸ]|gr[š”]|gro[§á]|[mM][Š„][§á]|auff[Š„]",
-            r"(?i:gr\?\?|erg\?+ss|auff\?+ll|bel\?+ft|m\?\?ig|\?dem\w*\.|gro\?[.,])",
-            # Unicode normalisation takes quadratic time on a run of combining marks.
-            r"[^\x00-\u02ff\u2000-\u20cf\u2100-\u2bff]{200}",
-        ]
-    )
-)
+# Apart, since a pattern that starts with one character or class is searched many times as fast.
+_GARBLED = re.compile(r"[\x00-\x08\x0e-\x19\x1b\x80-\x84\x86-\x9f\ufffd\ud800-\udfff]")
+_RTF = "{\\rtf"
+# Umlauts read in the wrong code page.
+_WRONG_CODE_PAGE = re.compile(r"Ã[¤¶¼Ÿ„–œ]|[a-z][ÃŸ]|gr[š”]|gro[§á]|[mM][Š„][§á]|auff[Š„]")
+_LOST_UMLAUT = re.compile(r"(?i)gr\?\?|erg\?+ss|auff\?+ll|bel\?+ft|m\?\?ig|\?dem\w*\.|gro\?[.,]")
+# Unicode normalisation takes quadratic time on a run of combining marks.
+_RUN_OF_MARKS = re.compile(r"[^\x00-\u02ff\u2000-\u20cf\u2100-\u2bff]{200}")
 
 
 def check_text(text: str) -> Status:
     """The checks that hold in any language."""
     if len(text) > MAX_REPORT_CHARACTERS:
         return Status.TOO_LONG
-    if _GARBLED.search(text):
+    if _is_garbled(text):
         return Status.UNREADABLE
     return Status.OK if any(character.isalnum() for character in text) else Status.EMPTY
+
+
+def _is_garbled(text: str) -> bool:
+    return bool(
+        _GARBLED.search(text)
+        or _RTF in text
+        or ("?" in text and _LOST_UMLAUT.search(text))
+        or (any(sign in text for sign in "ÃŸš”§áŠ„") and _WRONG_CODE_PAGE.search(text))
+        or _RUN_OF_MARKS.search(text)
+    )

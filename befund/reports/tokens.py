@@ -66,7 +66,12 @@ def abbreviation_at(tokens: list[Token], index: int) -> Abbreviation | None:
             dotted = ".".join(token.word for token in letters)
             if all(token.mark == "." for token in letters) and (kind := abbreviation(dotted)):
                 return kind
-    return abbreviation(re.split("[-/(<>]", word[-_LONGEST_WORD:])[-1])
+    return _abbreviation_ending(word[-_LONGEST_WORD:])
+
+
+@lru_cache(maxsize=1 << 15)
+def _abbreviation_ending(word: str) -> Abbreviation | None:
+    return abbreviation(re.split("[-/(<>]", word)[-1])
 
 
 def is_function_word(token: Token) -> bool:

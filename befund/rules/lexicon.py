@@ -72,7 +72,13 @@ class Lexicon:
         roles = [word.roles for word in known]
         hits = []
         for index, word in enumerate(known):
+            if not word.openings:
+                continue
+            following = known[index + 1].patterns if index + 1 < len(known) else frozenset()
             for topic, group, rest in word.openings:
+                # Most phrases fail at their second word.
+                if rest and rest[0] and rest[0].isdisjoint(following):
+                    continue
                 positions = _complete(rest, index, words, known) if rest else (index,)
                 if positions and topic == GRAMMAR:
                     # The last word of "im Rahmen" has the role, and no word keeps its own.

@@ -17,8 +17,8 @@ class WordSplitter:
         self._last_parts = sorted(last_parts, key=len, reverse=True)
 
     def split(self, folded: str) -> list[str]:
-        spelled = _FRACTURE_SIGN.sub(r"\1 fraktur ", folded).replace("↑", " vergroessert ")
-        words: list[str] = _WORD.findall(spelled)
+        spelled = _FRACTURE_SIGN.sub(r"\1 fraktur ", folded) if "#" in folded else folded
+        words: list[str] = _WORD.findall(spelled.replace("↑", " vergroessert "))
         if "-" not in folded:
             return words
         for index, word in enumerate(words):

@@ -84,7 +84,7 @@ def test_missing_cuda_is_an_error(shipped):
 
 def test_the_shipped_bundle_is_small_and_says_what_it_is(shipped):
     manifest = open_bundle(SHIPPED_LABELER)
-    assert sum(path.stat().st_size for path in SHIPPED_LABELER.iterdir()) <= 25_000_000
+    assert sum(path.stat().st_size for path in SHIPPED_LABELER.rglob("*")) <= 25_000_000
     assert "invented" in manifest.card.trained_on
     assert "validate" in manifest.card.notice
     for known in manifest.known_answers:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from befund.bundle import TOKENIZER_FILE
@@ -16,6 +14,7 @@ from befund.cards import LabelerCard, Reading
 from befund.errors import BefundError
 from befund.files import staged
 from befund.labels import LabelSet, State
+from befund.neural.batches import Inputs, batching_for
 from befund.neural.heads import Floats, Heads
 from befund.neural.labeler import NeuralLabeler
 from befund.runtime import Device
@@ -37,7 +36,7 @@ class LabelerModel(torch.nn.Module):
         logits: torch.Tensor = self.heads(states[:, 0])
         return logits
 
-    def logits(self, batch: dict[str, NDArray[np.int64]]) -> torch.Tensor:
+    def logits(self, batch: Inputs) -> torch.Tensor:
         device = self.heads.weight.device
         logits: torch.Tensor = self(**{k: torch.from_numpy(v).to(device) for k, v in batch.items()})
         return logits.float()
@@ -134,12 +133,12 @@ class LabelerCheckpoint:
             (draft / CARD_FILE).write_text(self.card.model_dump_json(indent=2), "utf-8")
 
     def labeler(self) -> NeuralLabeler:
-        def engine(batch: dict[str, NDArray[np.int64]]) -> Floats:
+        def engine(batch: Inputs) -> Floats:
             with torch.no_grad():
                 return self.model.logits(batch).cpu().numpy()
 
         device = Device(self.model.heads.weight.device.type)
-        return NeuralLabeler(self.card, self.tokenizer, engine, device)
+        return NeuralLabeler(self.card, self.tokenizer, engine, batching_for(self.card, device))
 
 
 def new_encoder(config: transformers.PretrainedConfig) -> transformers.PreTrainedModel:

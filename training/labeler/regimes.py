@@ -1,7 +1,9 @@
 """The three regimes: supervised, weakly supervised, and hybrid (weak, then gold)."""
 
+import copy
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -63,16 +65,22 @@ def plan_stages(
 
 
 def train_labeler(
-    stages: Stages, label_set: LabelSet, recipe: LabelerRecipe, hardware: Hardware, folder: Path
+    stages: Stages,
+    label_set: LabelSet,
+    recipe: LabelerRecipe,
+    hardware: Hardware,
+    folder: Path,
+    start_from: LabelerCheckpoint | None = None,
 ) -> LabelerCheckpoint:
+    """`start_from` is a labeler of the same label set to train further. It is left as it is."""
     torch.manual_seed(recipe.seed)
     # Loaded first, so that a mistyped encoder does not claim the folder.
-    checkpoint = LabelerCheckpoint.from_encoder(
+    checkpoint = copy.deepcopy(start_from) or LabelerCheckpoint.from_encoder(
         recipe.encoder, label_set, recipe.max_tokens, recipe.language
     )
-    data = fingerprint(
-        report for split in stages.values() for part in vars(split).values() for report in part
-    )
+    reports = (r for split in stages.values() for part in vars(split).values() for r in part)
+    data = fingerprint(chain([label_set, start_from and start_from.card], reports))
+    earlier = f"{start_from.card.trained_on} Then " if start_from else ""
     with claimed(folder, recipe, data):
         if (folder / CHECKPOINT_FOLDER).exists():
             return LabelerCheckpoint.load(folder / CHECKPOINT_FOLDER)
@@ -88,7 +96,7 @@ def train_labeler(
                 quality[name] = _score(checkpoint, test)
         checkpoint.card = checkpoint.card.model_copy(
             update={
-                "trained_on": _describe(stages, recipe),
+                "trained_on": earlier + _describe(stages, recipe),
                 "demo": recipe.demo,
                 "quality": quality,
             }
@@ -115,7 +123,8 @@ def _task(checkpoint: LabelerCheckpoint, split: Split[TrainingReport]) -> Labele
 
 def _score(checkpoint: LabelerCheckpoint, reports: Sequence[TrainingReport]) -> dict[str, float]:
     results = checkpoint.labeler().label_reports([Report(report.text) for report in reports])
-    return macro_f1([report.labels for report in reports], [result.labels for result in results])
+    wanted, found = [r.labels for r in reports], [result.labels for result in results]
+    return macro_f1(wanted, found, checkpoint.card.label_set)
 
 
 def _describe(stages: Stages, recipe: LabelerRecipe) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from befund.labels import STATES, LabelSet, State
+from befund.neural.batches import TokenIds, pad
 from befund.neural.heads import Heads
-from befund.neural.windows import TokenIds, pad
 from training.labeler.model import LabelerCheckpoint
 
 # Batches are cut from pools sorted by length: little padding, and still a random order.

@@ -11,8 +11,8 @@ from pydantic import PositiveInt
 
 from befund.cards import LabelerCard, Reading
 from befund.labels import CHEXPERT
+from befund.neural.batches import TokenIds
 from befund.neural.hints import HINT_TOKENS, RuleHints
-from befund.neural.windows import TokenIds
 from befund.reports.sentences import Sentence
 from befund.reports.spelling import fold
 from training.corpus import Passage, labels_of, read_corpus
@@ -40,8 +40,8 @@ class CompactRecipe(Schedule):
 
 
 def train_compact(recipe: CompactRecipe, hardware: Hardware, folder: Path) -> None:
-    passages = [replace(p, text=fold(p.text).rstrip(". ")) for p in read_corpus()]
-    training = [passage for passage in passages if not _is_held_out(passage)]
+    passages = list(map(_as_read, read_corpus()))
+    training = [passage for passage in passages if not is_held_out(passage)]
     augmenter = Augmenter(training)
     checkpoint = _new_checkpoint(recipe, training)
     splitter = PieceSplitter(checkpoint.tokenizer, recipe.piece_split_rate)
@@ -60,7 +60,7 @@ def train_compact(recipe: CompactRecipe, hardware: Hardware, folder: Path) -> No
         ids = tokens(varied) if rng.random() < recipe.hint_dropout else hinted(varied)
         return _example(splitter.split(ids, rng), varied)
 
-    validation = [_example(hinted(passage), passage) for passage in filter(_is_held_out, passages)]
+    validation = [_example(hinted(passage), passage) for passage in filter(is_held_out, passages)]
     with claimed(folder, recipe, fingerprint(passages)):
         if (folder / CHECKPOINT_FOLDER).exists():
             return
@@ -71,9 +71,13 @@ def train_compact(recipe: CompactRecipe, hardware: Hardware, folder: Path) -> No
         checkpoint.save(folder / CHECKPOINT_FOLDER)
 
 
-def _is_held_out(passage: Passage) -> bool:
+def _as_read(passage: Passage) -> Passage:
+    return replace(passage, text=fold(passage.text).rstrip(". "))
+
+
+def is_held_out(passage: Passage) -> bool:
     """By the text, so that a sentence written twice is on one side."""
-    return zlib.crc32(passage.text.encode()) % 100 < _VALIDATION_PERCENT
+    return zlib.crc32(_as_read(passage).text.encode()) % 100 < _VALIDATION_PERCENT
 
 
 def _example(ids: TokenIds, passage: Passage) -> Example:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 
-from befund.neural.windows import TokenIds
+from befund.neural.batches import TokenIds
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 PAD_ID, CLS_ID, SEP_ID = map(SPECIAL_TOKENS.index, ("[PAD]", "[CLS]", "[SEP]"))

@@ -1,0 +1,38 @@
+"""Add the graph that CUDA runs: float16, if that agrees with float32."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import onnx
+
+from befund.cli.options import messages
+from befund.neural.heads import Floats
+from befund.runtime import Device, Graph, Placement, cuda_graph_of
+from export import graph
+from export.parity import largest_difference
+
+Input = TypeVar("Input")
+FLOAT16_TOLERANCE = 0.004
+
+
+def add_cuda_graph(
+    path: Path, run: Callable[[Graph, Sequence[Input]], Floats], inputs: Sequence[Input]
+) -> dict[str, dict[str, float]]:
+    """`path` is the checked float32 graph. Returns the comparison, for the card.
+
+    Without a GPU the check sees the rounding of the weights, and not that of the arithmetic.
+    """
+    target = cuda_graph_of(path)
+    graph.save(graph.in_float16(onnx.load(path)), target)
+    exact, half = Graph(path, Placement(Device.CPU)), Graph(target, Placement(Device.AUTO))
+    difference = largest_difference(
+        lambda batch: run(exact, batch), lambda batch: run(half, batch), inputs, [8]
+    )
+    if difference <= FLOAT16_TOLERANCE:
+        name = f"float16 against float32, on {half.device}"
+        return {name: {"largest difference": round(difference, 5)}}
+    for file in path.parent.glob(f"{target.name}*"):
+        file.unlink()
+    messages.print(f"CUDA will run in float32, as float16 moves a result by {difference:.1e}.")
+    return {}

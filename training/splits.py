@@ -13,6 +13,7 @@ from befund.tables.columns import key
 from befund.tables.sources import Row
 from befund.tables.writing import write_table
 
+SPLITS_FILE = "splits.csv"
 _PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validate", "validation", "validierung"), "validation"),
@@ -87,4 +88,4 @@ def write_splits(stages: Mapping[str, Split[Item]], folder: Path) -> None:
         for part, items in vars(split).items()
         for item in items
     )
-    write_table(folder / "splits.csv", {"id": str, "stage": str, "split": str}, rows)
+    write_table(folder / SPLITS_FILE, {"id": str, "stage": str, "split": str}, rows)

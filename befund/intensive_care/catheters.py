@@ -1,115 +1,123 @@
-"""Find a report's central venous lines, and judge where their tips lie."""
+"""Follow a report's central venous lines from sentence to sentence."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 
+from befund.intensive_care.lines import Line
+from befund.intensive_care.owners import owners
 from befund.intensive_care.sentence import DeviceSentence
-from befund.intensive_care.wording import Device, Marker, Position, read_wording
+from befund.intensive_care.statements import Statement, is_earlier, statement_of
+from befund.intensive_care.wording import PLACES, Device, Marker, Position, read_wording
 from befund.labels import State
+from befund.reports.report import Report
 from befund.reports.sentences import Sentence
+from befund.reports.spelling import fold
 from befund.rules.clauses import Clauses
-from befund.rules.lexicon import Hit, Lexicon
+from befund.rules.lexicon import Hit, Lexicon, longest_hits
 
-_PLACES = (Position.TARGET, Position.OFF_TARGET, Position.ENTRY)
+_SIDE = re.compile(r"\b(?:(r)e(?:cht\w*)?|(l)i(?:nk\w*)?)\b")
+_CATHETERS = (Device.OTHER_CATHETER, Device.LINE)
+# The sentences after a line's own in which "die Spitze" still means its tip.
+_FOLLOWING_SENTENCES = 2
+_MOST_RECENT = 8
+_PHRASES = tuple(read_wording("devices", "positions", "markers"))
+_STEMS = re.compile(
+    "|".join(
+        sorted(
+            {
+                max(pattern.split("*"), key=len)
+                for phrase in _PHRASES
+                if phrase.group in tuple(Device)
+                for pattern in phrase.slots[-1]
+            }
+        )
+    )
+)
 
 
-@dataclass
-class Line:
-    """One mention of a device, with all that is said of it."""
-
-    named_in: Sentence
-    kind: str
-    presence: State
-    place: str | None = None
-    fault: bool = False
-    correct: bool = False
-    advised: bool = False
-    moved: bool = False
-    judged_in: Sentence | None = None
-
-    @property
-    def misplaced(self) -> bool:
-        if self.fault or self.place == Position.OFF_TARGET:
-            return True
-        doubtful = self.advised or (self.place == Position.ENTRY and not self.correct)
-        return doubtful and self.place != Position.TARGET
+@lru_cache(maxsize=1 << 15)
+def _may_name_catheter(word: str) -> bool:
+    return bool(_STEMS.search(word))
 
 
 class CatheterReader:
-    def __init__(self, grammar: Lexicon) -> None:
-        self._grammar = grammar
-        phrases = list(read_wording("devices", "positions", "markers"))
-        self._lexicon = Lexicon(phrases)
-        stems = {
-            max(pattern.split("*"), key=len)
-            for phrase in phrases
-            if phrase.group in tuple(Device)
-            for pattern in phrase.slots[-1]
-        }
-        self._may_name_catheter = re.compile("|".join(sorted(stems))).search
+    """`rules` holds the rule labeler's phrases, which give the clauses and their cues."""
 
-    def lines(self, sentences: Sequence[Sentence]) -> list[Line]:
+    def __init__(self, rules: Lexicon) -> None:
+        self._rules = rules
+        self._lexicon = Lexicon(_PHRASES)
+
+    def lines(self, report: Report) -> list[Line]:
         """The central lines that are in place."""
-        devices: list[Line] = []
-        previous: Line | None = None
-        for sentence in sentences:
-            if previous or self._may_name_catheter(sentence.folded):
-                previous = self._read(sentence, devices, previous)
-        return [
-            d
-            for d in devices
-            if d.kind == Device.LINE and d.presence in (State.POSITIVE, State.UNCERTAIN)
+        catheters: list[Line] = []
+        topic: Line | None = None
+        distance = 0
+        for sentence in report.findings:
+            distance += 1
+            is_open = topic is not None and distance <= _FOLLOWING_SENTENCES
+            if not is_open and not any(map(_may_name_catheter, sentence.folded.split())):
+                continue
+            parsed = DeviceSentence(
+                Clauses(self._rules.match(sentence.folded)),
+                self._lexicon.match(sentence.folded).hits,
+            )
+            named: dict[Hit | None, Line] = {None: topic} if topic and is_open else {}
+            for device in parsed.devices:
+                if device.group in tuple(Device):
+                    named[device] = self._line(device, parsed, sentence, catheters, report)
+                    catheters.append(named[device])
+            _add_statements(parsed, sentence, named, is_adjacent=distance == 1)
+            if parsed.devices:
+                topic, distance = named.get(parsed.devices[-1]), 0
+        lines = [line for line in catheters if line.kind == Device.LINE and line.in_place]
+        for number, line in enumerate(lines):
+            if any(later.supersedes(line) for later in lines[number + 1 : number + _MOST_RECENT]):
+                line.present, line.earlier = [], []
+        return lines
+
+    def _line(
+        self,
+        device: Hit,
+        parsed: DeviceSentence,
+        sentence: Sentence,
+        known: list[Line],
+        report: Report,
+    ) -> Line:
+        kind, name = device.group, parsed.clauses.words[device.first][:3]
+        state = parsed.state(device)
+        if kind == Device.CATHETER and known:
+            kind, name = known[-1].kind, known[-1].name
+        elif kind == Device.CATHETER:
+            is_venous = state is State.POSITIVE and any(h.group in PLACES for h in parsed.positions)
+            unnamed = Device.LINE if is_venous else Device.CATHETER
+            kind = self._named_before(sentence, report) or unnamed
+        sides = _SIDE.findall(" ".join(parsed.words(parsed.part(device))))
+        removed = state is State.NEGATIVE and parsed.is_removed(device)
+        return Line(sentence, kind, name, frozenset(map("".join, sides)), state, removed)
+
+    def _named_before(self, sentence: Sentence, report: Report) -> str | None:
+        """The history's "Z. n. Portanlage" tells what the findings mean by "der Katheter"."""
+        hits = self._lexicon.match(fold(report.text[: sentence.start])).hits
+        named = longest_hits([hit for hit in hits if hit.topic == "devices"], by_topic=True)
+        return next((hit.group for hit in reversed(named) if hit.group in _CATHETERS), None)
+
+
+def _add_statements(
+    parsed: DeviceSentence, sentence: Sentence, named: dict[Hit | None, Line], is_adjacent: bool
+) -> None:
+    since = 0
+    for hit in parsed.positions:
+        is_anchored = hit.group == Position.MOVE or parsed.has(parsed.part(hit), Marker.TIP)
+        lines = [
+            named[owner]
+            for owner in owners(hit, parsed)
+            if owner in named and (owner or is_adjacent or is_anchored)
         ]
-
-    def _read(self, sentence: Sentence, devices: list[Line], previous: Line | None) -> Line | None:
-        parsed = DeviceSentence(
-            Clauses(self._grammar.match(sentence.folded)), self._lexicon.match(sentence.folded).hits
-        )
-        named = {}
-        for hit in parsed.devices:
-            kind = hit.group
-            if kind == Device.CATHETER:
-                kinds = [d.kind for d in devices if d.kind in tuple(Device)]
-                venous = any(p.group in _PLACES for p in parsed.positions)
-                kind = kinds[-1] if kinds else Device.LINE if venous else Device.OTHER_CATHETER
-            named[hit] = Line(sentence, kind, parsed.presence(hit))
-            devices.append(named[hit])
-        for hit in parsed.positions:
-            for owner in _owners(hit, parsed):
-                if line := named[owner] if owner else previous:
-                    _apply(hit, parsed, line)
-        last = list(named.values())[-1] if named else None
-        return last if last and last.kind == Device.LINE else None
-
-
-def _owners(hit: Hit, parsed: DeviceSentence) -> Iterator[Hit | None]:
-    part = parsed.part(hit)
-    before = [d for d in parsed.devices if d.first <= hit.last]
-    after = [d for d in parsed.devices if hit.last < d.first < part.stop]
-    if before and before[-1].first in part:
-        yield before[-1]
-    elif after:
-        if not parsed.has_other_subject(range(hit.last + 1, after[0].first)):
-            yield after[0]
-    elif not parsed.has_other_subject(part):
-        yield before[-1] if before else None
-
-
-def _apply(hit: Hit, parsed: DeviceSentence, line: Line) -> None:
-    if parsed.is_earlier(hit):
-        return
-    denied = parsed.is_denied(hit)
-    if hit.group == Position.MOVE:
-        line.advised |= parsed.has(Marker.ADVICE, parsed.part(hit)) and not denied
-    elif hit.group == Position.FAULT:
-        line.fault |= not denied
-    elif denied:
-        line.fault |= hit.group in (Position.TARGET, Position.CORRECT)
-    elif hit.group == Position.CORRECT:
-        line.correct = True
-    elif not parsed.is_route(hit):
-        if hit.group != Position.ENTRY or (
-            parsed.has(Marker.TIP, parsed.lead(hit)) and not line.place
-        ):
-            line.place = hit.group
+        statement = statement_of(hit, parsed) if lines else None
+        for line in lines if statement else ():
+            if statement and is_earlier(hit, parsed):
+                line.earlier.append((statement, sentence))
+            elif statement:
+                line.add(statement, sentence, parsed.has(range(since, hit.first), Marker.NOW))
+        if statement is not Statement.NEUTRAL:
+            since = hit.last

@@ -44,10 +44,10 @@ class IntensiveCare:
             _take_over(name, sources, chexpert, result)
         if result.labels["Infiltrates"] is State.NEGATIVE and chexpert.labels[_OPACITY] in _PRESENT:
             self._add_infiltrate(report.findings, chexpert, result)
-        for line in reversed(self._catheters.lines(report.findings)):
+        for line in reversed(self._catheters.lines(report)):
             _affirm("CVC", line.named_in, result)
-            if line.misplaced:
-                _affirm("Misplaced CVC", line.judged_in or line.named_in, result)
+            if sentence := line.misplaced_in:
+                _affirm("Misplaced CVC", sentence, result)
         if not evidence:
             result.evidence.clear()
         return result

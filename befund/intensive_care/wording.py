@@ -33,15 +33,22 @@ class Marker(StrEnum):
     """The groups of `markers.txt`."""
 
     TIP = "tip"
-    ROUTE = "route"
+    COURSE = "course"
     PRONOUN = "pronoun"
+    ALL = "all"
+    TO = "to"
+    ROUTE = "route"
     ADVICE = "advice"
     EARLIER = "earlier"
     NOW = "now"
     RESOLVED = "resolved"
+    STILL = "still"
+    REACHED = "reached"
+    FORMER = "former"
     ANATOMY = "anatomy"
 
 
+PLACES = (Position.TARGET, Position.OFF_TARGET, Position.ENTRY)
 GROUPS: tuple[str, ...] = (Wording.EXCEPT, *Device, *Position, *Marker)
 
 

@@ -1,7 +1,7 @@
 """A model's card: all that travels with its weights, from the checkpoint into the bundle."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -103,13 +103,6 @@ class ClassifierCard(_Card):
     kind: Literal["classifier"] = "classifier"
     findings: tuple[Finding, ...]
     preprocessing: Preprocessing
-
-    def with_exact_ten_crop(self) -> Self:
-        """To time the same weights. The calibration and the quality do not carry over."""
-        if self.preprocessing.crops != "fast_ten":
-            return self
-        exact = self.preprocessing.model_copy(update={"crops": "ten"})
-        return self.model_copy(update={"preprocessing": exact})
 
 
 Card = Annotated[LabelerCard | ClassifierCard | SegmenterCard, Field(discriminator="kind")]

@@ -1,6 +1,8 @@
 """Export a classifier's checkpoint as a bundle."""
 
+import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +17,21 @@ from befund.bundle import (
     seal,
     write_manifest,
 )
+from befund.errors import BefundError
 from befund.files import staged
 from befund.images.crops import cut_crops, scale
+from befund.images.framing import Framing
 from befund.images.grey import Film
 from befund.images.phantom import draw_phantom
 from befund.images.reading import read_radiograph
+from befund.images.status import ImageError
 from befund.runtime import Device, Graph, Placement
 from export import graph
 from export.parity import check_parity
-from training.classifier.model import ClassifierCheckpoint
+from training.classifier.model import ClassifierCheckpoint, ClassifierModel
 
 _CROPS_OF_EACH_FILM = 3
+_MOST_PHANTOMS = 32
 
 
 def export_classifier(
@@ -49,27 +55,45 @@ def export_classifier(
     with staged(folder) as draft:
         draft.mkdir()
         sample = {"crops": torch.from_numpy(np.stack(crops[:2]))}
-        graph.save(
-            graph.trace(model, sample, ["crop"], ["probabilities", "maps"]), draft / GRAPH_FILE
-        )
-        session = Graph(draft / GRAPH_FILE, Placement(Device.CPU)).session
-
-        @torch.no_grad()
-        def pytorch(batch: Sequence[Film]) -> Film:
-            return _comparable(*(out.numpy() for out in model(torch.from_numpy(np.stack(batch)))))
-
+        traced = graph.trace(_pooling_first(model), sample, ["crop"], ["probabilities", "maps"])
+        graph.save(traced, draft / GRAPH_FILE)
+        exported = Graph(draft / GRAPH_FILE, Placement(Device.CPU))
         difference = check_parity(
-            pytorch,
-            lambda batch: _comparable(*session.run(None, {"crops": np.stack(batch)})),
+            lambda batch: _comparable(*model.run({"crops": np.stack(batch)})),
+            lambda batch: _comparable(*exported.run({"crops": np.stack(batch)})),
             crops,
         )
-        (draft / KNOWN_IMAGE_FILE).write_bytes(drawn[0])
+        known_image = _scorable_phantom(checkpoint)
+        checkpoint.copy_segmenter(draft)
+        (draft / KNOWN_IMAGE_FILE).write_bytes(known_image)
         checkpoint.save(draft / CHECKPOINT_FOLDER)
         manifest = seal(draft, name, version, checkpoint.card)
-        scores = Classifier(draft, device=Device.CPU).classify(drawn[0]).findings
+        scores = Classifier(draft, device=Device.CPU).classify(known_image).findings
         known = KnownScores(probabilities={name: s.probability for name, s in scores.items()})
         write_manifest(draft, manifest.model_copy(update={"known_answers": (known,)}))
     return difference
+
+
+def _pooling_first(model: ClassifierModel) -> ClassifierModel:
+    """A transition's convolution and pooling commute, and pooling first leaves a quarter to do."""
+    lean = copy.deepcopy(model)
+    for name, layer in model.features.named_children():
+        if name.startswith("transition"):
+            norm, relu, convolution, pooling = layer.children()
+            lean.features.add_module(name, torch.nn.Sequential(norm, relu, pooling, convolution))
+    return lean
+
+
+def _scorable_phantom(checkpoint: ClassifierCheckpoint) -> bytes:
+    """The server proves itself on a drawn film, which must pass the lung crop."""
+    framing = Framing(checkpoint.card.preprocessing, checkpoint.segmenter)
+    for phantom in map(draw_phantom, range(_MOST_PHANTOMS)):
+        with suppress(ImageError):
+            framing(read_radiograph(phantom))
+            return phantom
+    raise BefundError(
+        "The model's segmenter finds no lungs on any drawn film. No bundle was written."
+    )
 
 
 def _comparable(probabilities: Film, maps: Film) -> Film:

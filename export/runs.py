@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -16,16 +15,21 @@ from befund.images.folders import find_images
 from befund.images.grey import Film
 from befund.images.reading import read_radiograph
 from befund.images.status import ImageError
-from befund.reports.status import Status, check_text
 from befund.tables.columns import ColumnChoice
-from befund.tables.reports import errors_naming, read_reports
 from export.classifier import export_classifier
 from export.labeler import export_labeler
+from export.samples import NO_SAMPLE, read_sample
+from export.segmenter import export_segmenter
 from training.classifier.model import ClassifierCheckpoint
 from training.labeler.model import LabelerCheckpoint
 from training.run_folder import CARD_FILE, find_checkpoint
+from training.segmenter.model import SegmenterCheckpoint
 
-_MOST_REPORTS_TO_CHECK = 64
+_DEFAULT_NAMES = {
+    "labeler": LABELER_NAME,
+    "classifier": CLASSIFIER_NAME,
+    "segmenter": "lung-segmenter",
+}
 _MOST_FILMS_TO_CHECK = 8
 
 
@@ -40,7 +44,7 @@ def export_run(
     """Returns the new bundle."""
     folder = find_checkpoint(run)
     card: Card = TypeAdapter(Card).validate_json((folder / CARD_FILE).read_bytes())
-    name = name or (LABELER_NAME if card.kind == "labeler" else CLASSIFIER_NAME)
+    name = name or _DEFAULT_NAMES[card.kind]
     version = version or f"{datetime.now(UTC):%Y%m%d.%H%M%S}"
     if not all(re.fullmatch(NAME_PATTERN, part) for part in (name, version)):
         raise BefundError("A name or version is up to 64 letters, digits, '.', '_' and '-'.")
@@ -48,8 +52,13 @@ def export_run(
     if bundle.exists():
         raise BefundError(f"{bundle} exists, and is never overwritten. Choose another --version.")
     if card.kind == "labeler":
-        reports = _reports_in(check_on, choice or ColumnChoice()) if check_on else []
-        difference = export_labeler(LabelerCheckpoint.load(folder), bundle, name, version, reports)
+        choice = choice or ColumnChoice()
+        sample = read_sample(check_on, choice, card.label_set) if check_on else NO_SAMPLE
+        difference = export_labeler(LabelerCheckpoint.load(folder), bundle, name, version, sample)
+    elif card.kind == "segmenter":
+        films = _films_in(check_on) if check_on else []
+        segmenter = SegmenterCheckpoint.load(folder)
+        difference = export_segmenter(segmenter, bundle, name, version, films)
     else:
         films = _films_in(check_on) if check_on else []
         checkpoint = ClassifierCheckpoint.load(folder)
@@ -57,14 +66,6 @@ def export_run(
     messages.print(f"ONNX agrees with PyTorch: the results differ by {difference:.1e} at most.")
     messages.print(f"Bundle: {bundle}")
     return bundle
-
-
-def _reports_in(path: Path, choice: ColumnChoice) -> list[str]:
-    with errors_naming(path):
-        texts = (row.text for row in read_reports(path, choice).rows)
-        return list(
-            islice((t for t in texts if check_text(t) is Status.OK), _MOST_REPORTS_TO_CHECK)
-        )
 
 
 def _films_in(path: Path) -> list[Film]:

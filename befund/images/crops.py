@@ -8,6 +8,9 @@ from PIL import Image
 from befund.cards import Preprocessing
 from befund.images.grey import Film
 
+# Rows and columns.
+Box = tuple[slice, slice]
+
 
 class Crop(NamedTuple):
     """`top` and `left` are in the unmirrored film."""
@@ -18,7 +21,7 @@ class Crop(NamedTuple):
     mirrored: bool
 
     @property
-    def area(self) -> tuple[slice, slice]:
+    def area(self) -> Box:
         return slice(self.top, self.top + self.size), slice(self.left, self.left + self.size)
 
     def cut(self, film: Film) -> Film:
@@ -27,19 +30,45 @@ class Crop(NamedTuple):
 
 def resize(film: Film, rows: int, columns: int) -> Film:
     """Bilinear with antialiasing, as torchvision resizes."""
+    # Pillow takes longer to copy a full-size film than this takes to reduce it.
+    if len(film) >= 4 * rows:
+        film = _reduce_rows(film, rows)
     return np.asarray(Image.fromarray(film).resize((columns, rows), Image.Resampling.BILINEAR))
 
 
-def field_of_view(film: Film, settings: Preprocessing) -> Film:
+def _reduce_rows(film: Film, rows: int) -> Film:
+    step = len(film) / rows
+    reduced = np.empty((rows, film.shape[1]), np.float32)
+    for row, centre in enumerate((np.arange(rows) + 0.5) * step):
+        first, last = max(round(centre - step), 0), min(round(centre + step), len(film))
+        weights = (step - np.abs(np.arange(first, last) + 0.5 - centre)).astype(np.float32)
+        np.einsum("r,rc->c", weights / weights.sum(), film[first:last], out=reduced[row])
+    return reduced
+
+
+def whole(film: Film) -> Box:
+    return slice(0, film.shape[0]), slice(0, film.shape[1])
+
+
+def box_within(outer: Box, inner: Box) -> Box:
+    """`inner` counts from the corner of `outer`, and the result from that of the film."""
+    rows, columns = (
+        slice(around.start + span.start, around.start + span.stop)
+        for around, span in zip(outer, inner, strict=True)
+    )
+    return rows, columns
+
+
+def field_of_view(film: Film, settings: Preprocessing) -> Box:
     if settings.fit != "central_square":
-        return film
+        return whole(film)
     side = min(film.shape)
     top, left = (length // 2 - side // 2 for length in film.shape)
-    return film[top : top + side, left : left + side]
+    return slice(top, top + side), slice(left, left + side)
 
 
 def scale(film: Film, settings: Preprocessing) -> Film:
-    film = field_of_view(film, settings)
+    film = film[field_of_view(film, settings)]
     rows = columns = settings.size
     if settings.fit == "shorter_side":
         rows, columns = (settings.size * length // min(film.shape) for length in film.shape)

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from pydicom import Dataset
 
-from befund.images.grey import Film, Samples, white_level
+from befund.images.grey import Film, Mask, Samples, strips, white_level
 
 Values = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 def display(stored: Samples, dataset: Dataset) -> Film:
@@ -33,10 +32,12 @@ def display(stored: Samples, dataset: Dataset) -> Film:
         grey = _scale_by_range(values, shown, dataset)
     if _is_inverted(dataset):
         grey = 1 - grey
-    film: Film = grey.astype(np.float32)[stored]
+    table, film = grey.astype(np.float32), np.empty(stored.shape, np.float32)
+    for rows in strips(stored):
+        table.take(stored[rows], out=film[rows], mode="wrap")
     if outside is not None:
         # As dark as the film's darkest, so that blanking does not change its contrast.
-        film[outside] = film[~outside].min()
+        film[outside] = film.min(where=~outside, initial=np.inf)
     return film
 
 

@@ -30,8 +30,9 @@ def stored_values(dataset: Dataset) -> Samples:
     if not is_compressed:
         high_bit = max(high_bit, dataset.get("HighBit") or 0)
     words = samples.astype(np.int16 if dataset.PixelRepresentation else np.uint16)
-    stored: Samples = (words << (15 - high_bit)) >> (16 - dataset.BitsStored)
-    return stored
+    words <<= 15 - high_bit
+    words >>= 16 - dataset.BitsStored
+    return words
 
 
 def _decode(dataset: Dataset, syntax: uid.UID) -> Samples:

@@ -7,17 +7,27 @@ from befund.images.status import ImageError, ImageStatus
 
 # Leaves room for a scanned film's blue base, and for coloured marks.
 _MOST_TINT = 0.15
+_STRIP_ROWS = 16
 Film = NDArray[np.float32]
 Samples = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+
+
+def strips(samples: Samples) -> list[slice]:
+    """Working through a film in these keeps the intermediate arrays in the processor's cache."""
+    return [slice(top, top + _STRIP_ROWS) for top in range(0, len(samples), _STRIP_ROWS)]
 
 
 def luminance(samples: Samples) -> Samples:
     """ITU-R BT.601, rounded, so that a grey film stored as RGB keeps its exact values."""
-    sample = samples[::8, ::8, :3].astype(np.float32)
-    if np.ptp(sample, axis=-1).mean() > _MOST_TINT * sample.max():
+    planes = np.moveaxis(samples[..., :3], 2, 0)
+    sample = planes[:, ::8, ::8].astype(np.float32, order="C")
+    if np.ptp(sample, axis=0).mean() > _MOST_TINT * sample.max():
         raise ImageError(ImageStatus.NOT_RADIOGRAPH, "The image is in colour.")
-    weights = np.array([0.299, 0.587, 0.114], dtype=np.float32)
-    grey: Samples = np.rint(samples[..., :3] @ weights).astype(samples.dtype)
+    grey = np.empty(samples.shape[:2], samples.dtype)
+    for rows in strips(samples):
+        red, green, blue = planes[:, rows].astype(np.float32, order="C")
+        grey[rows] = np.rint(0.299 * red + 0.587 * green + 0.114 * blue)
     return grey
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from befund.cards import Preprocessing
-from befund.images.crops import crops_of, field_of_view, resize, stretch
+from befund.images.crops import Box, crops_of, resize, stretch, whole
 from befund.images.grey import Film
 
 _PANEL_SIDE = 512
@@ -16,6 +16,7 @@ _CAPTION_HEIGHT = 28
 _PANELS_PER_ROW = 4
 _GLOW = np.array([1.0, 0.3, 0.0], dtype=np.float32)
 _MOST_OPACITY = 0.6
+_OUTLINE = (0.2, 0.7, 1.0)
 # In logits. Without a floor, the noise on a normal film would glow like a finding.
 _LEAST_PEAK = 4.0
 # Pillow's own font has no umlauts.
@@ -36,19 +37,23 @@ def merge_maps(maps: Film, shape: tuple[int, ...], settings: Preprocessing) -> F
     return np.divide(total, weight, out=total, where=weight > 0)
 
 
-def draw_heatmaps(
-    film: Film, maps: Sequence[Film], captions: Sequence[str], settings: Preprocessing
-) -> bytes:
-    """Each map shows where, and its caption how likely."""
-    view = field_of_view(film, settings)
-    rows, columns = (_PANEL_SIDE * length // max(view.shape) for length in view.shape)
-    background = stretch(resize(view, rows, columns), view)[..., None]
+def draw_heatmaps(film: Film, seen: Box, maps: Sequence[Film], captions: Sequence[str]) -> bytes:
+    """Each map shows where, and its caption how likely. The maps cover `seen`."""
+    rows, columns = (_PANEL_SIDE * length // max(film.shape) for length in film.shape)
+    background = stretch(resize(film, rows, columns), film)[..., None].repeat(3, axis=2)
+    place = tuple(
+        slice(span.start * shown // length, math.ceil(span.stop * shown / length))
+        for span, shown, length in zip(seen, (rows, columns), film.shape, strict=True)
+    )
+    if seen != whole(film):
+        background[place][[0, -1]] = background[place][:, [0, -1]] = _OUTLINE
     across = min(len(maps), _PANELS_PER_ROW)
     height = rows + _CAPTION_HEIGHT
     sheet = Image.new("RGB", (across * columns, math.ceil(len(maps) / across) * height))
     font = ImageFont.load_default(size=18)
     for index, (activation, caption) in enumerate(zip(maps, captions, strict=True)):
-        heat = resize(activation.clip(min=0), rows, columns)[..., None]
+        heat = np.zeros((rows, columns, 1), np.float32)
+        heat[place] = resize(activation.clip(min=0), *heat[place].shape[:2])[..., None]
         opacity = _MOST_OPACITY * heat / max(float(heat.max()), _LEAST_PEAK)
         panel = background * (1 - opacity) + _GLOW * opacity
         left, top = index % across * columns, index // across * height

@@ -1,16 +1,15 @@
 """Read a radiograph from DICOM, PNG or JPEG, whatever its file is called."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from befund.images.dicom import read_dicom
 from befund.images.grey import Film
 from befund.images.raster import read_jpeg, read_png
 from befund.images.status import MAX_IMAGE_BYTES, ImageError, ImageStatus
 
-_READERS = {"PNG": read_png, "JPEG": read_jpeg, "DICOM": read_dicom}
 SIGNATURE_BYTES = 132
 # An infant on a large plate fills about a tenth of it.
 _MOST_OF_ONE_GREY = 0.97
@@ -40,19 +39,30 @@ def read_radiograph(source: bytes | Path) -> Film:
     if kind is None:
         cause = "The file is not DICOM, PNG or JPEG." if data else "The file is empty."
         raise ImageError(ImageStatus.UNREADABLE, cause)
+    read = _reader_of(kind)
     try:
-        film = _READERS[kind](data)
+        film = read(data)
     except ImageError:
         raise
     except Exception as error:
         # Decoders raise all kinds on a damaged file, and their messages can quote its tags.
         cause = f"The {kind} file is damaged or cut off ({type(error).__name__})."
         raise ImageError(ImageStatus.UNREADABLE, cause) from None
-    if not np.isfinite(sample := film[::4, ::4]).all():
+    step = max(4, min(film.shape) // 256)
+    if not np.isfinite(sample := film[::step, ::step]).all():
         raise ImageError(ImageStatus.UNREADABLE, "The window or rescale values are not numbers.")
     if (sample == np.median(sample)).mean() > _MOST_OF_ONE_GREY:
         raise ImageError(ImageStatus.CONSTANT, "Nearly every pixel shows the same grey.")
     return film
+
+
+def _reader_of(kind: str) -> Callable[[bytes], Film]:
+    if kind != "DICOM":
+        return read_png if kind == "PNG" else read_jpeg
+    # Imported here, as pydicom takes longer to import than a film takes to score.
+    from befund.images.dicom import read_dicom
+
+    return read_dicom
 
 
 def _read_file(path: Path) -> bytes:

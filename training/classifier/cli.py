@@ -14,6 +14,11 @@ from training.classifier.recipe import CLASSIFIER_RECIPE, ClassifierRecipe, Poli
 from training.options import RecipeOption, RunFolder, print_result
 from training.recipe import load_recipe
 
+ImageFolder = Annotated[
+    Path | None, Option(help="Where relative paths start. Default: the table's folder.")
+]
+ImageColumn = Annotated[str | None, Option(help="The column of image paths.")]
+
 
 def classifier(
     table: Annotated[Path, Argument(help="A table of images, each with its labels or its report.")],
@@ -40,15 +45,14 @@ def classifier(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     seed: int | None = None,
-    image_folder: Annotated[
-        Path | None, Option(help="Where relative paths start. Default: the table's folder.")
-    ] = None,
-    image_column: Annotated[str | None, Option(help="The column of image paths.")] = None,
+    image_folder: ImageFolder = None,
+    image_column: ImageColumn = None,
     text_column: TextColumns = None,
     patient_column: PatientColumn = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Train a DenseNet-121 on radiographs."""
+    from training.classifier.cropping import preprocessing_of
     from training.classifier.data import load_images
     from training.classifier.run import train_classifier
     from training.hardware import choose_hardware
@@ -70,6 +74,8 @@ def classifier(
         learning_rate=learning_rate,
         seed=seed,
     )
+    # A missing segmenter should show before the reports are labelled.
+    preprocessing_of(settings)
     hardware = choose_hardware(device)
     choice = ColumnChoice(text_column or (), patient=patient_column, image=image_column)
     images = load_images(table, image_folder or table.parent, choice, settings, labeler)

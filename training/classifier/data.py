@@ -8,7 +8,7 @@ from pathlib import Path
 from befund import Labeler
 from befund.cli.options import messages
 from befund.errors import BefundError
-from befund.labels import LabelSet, State
+from befund.labels import CHEXPERT, ICU, LabelSet, State
 from befund.reports.spelling import fold
 from befund.reports.status import Status
 from befund.tables.columns import ColumnChoice, key
@@ -47,17 +47,12 @@ def load_images(
 ) -> ImageTable:
     """The finding columns give the labels. Without them, or with a labeler, the reports do."""
     with as_file(path) as table_file, errors_naming(path):
-        table = open_table(table_file, choice.is_image_header)
-        header = table.header or ()
-        image_column = choice.image_column(header) if header else None
-        if image_column is None:
-            raise BefundError("No column is headed 'image' or 'path'. Give --image-column.")
+        header, rows, image_column = read_image_table(table_file, choice)
         keys = [key(name) for name in header]
-        rows = list(table.rows)
         text_columns = choice.text_columns(header)
         has_labels = any(key(name) in keys for name in recipe.findings)
         if text_columns and (labeler or not has_labels):
-            model = Labeler(labeler)
+            model = _labeler_for(recipe.findings, labeler)
             labels = _from_reports(rows, text_columns, model, recipe.findings)
             source = f"{model.name} {model.version}"
         elif labeler:
@@ -73,8 +68,7 @@ def load_images(
 
         def image_in(row: Row, states: dict[str, State]) -> TrainingImage:
             name = row[image_column].strip()
-            # Tables made on Windows part their folders with backslashes.
-            file = folder / name.replace("\\", "/")
+            file = file_in(folder, name)
             if patient_column is None:
                 # Two films with one report are of one patient.
                 patient = fold(text_in(row, text_columns)) or str(file)
@@ -96,6 +90,27 @@ def load_images(
             fractions = recipe.validation_fraction, recipe.test_fraction
             split = split_by_patient(images, *fractions, recipe.seed)
     return ImageTable(split, source)
+
+
+def read_image_table(file: Path, choice: ColumnChoice) -> tuple[Sequence[str], list[Row], int]:
+    """The header, the rows, and the column of the images."""
+    table = open_table(file, choice.is_image_header)
+    column = choice.image_column(table.header) if table.header else None
+    if not table.header or column is None:
+        raise BefundError("No column is headed 'image' or 'path'. Give --image-column.")
+    return table.header, list(table.rows), column
+
+
+def file_in(folder: Path, cell: str) -> Path:
+    # Tables made on Windows part their folders with backslashes.
+    return folder / cell.strip().replace("\\", "/")
+
+
+def _labeler_for(findings: Sequence[str], model: str | None) -> Labeler:
+    """A CheXpert labeler gives the intensive-care findings, where the recipe asks for those."""
+    labeler = Labeler(model)
+    is_icu = set(findings) <= set(ICU.classes) and not set(findings) <= set(CHEXPERT.classes)
+    return Labeler(model, label_set=ICU) if is_icu and labeler.label_set == CHEXPERT else labeler
 
 
 def _from_columns(rows: Sequence[Row], header: Sequence[str], names: Sequence[str]) -> list[Labels]:

@@ -14,6 +14,7 @@ from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.files import staged
 from befund.images.crops import scale
+from befund.images.framing import Framing
 from befund.images.grey import Film
 from befund.images.reading import read_radiograph
 from befund.images.status import ImageError
@@ -24,13 +25,19 @@ _MOST_THREADS = 16
 
 
 class FilmCache:
-    """Scaled films in 16 bits. An image that could not be used is all zeros."""
+    """Cropped and scaled films in 16 bits. An image that could not be used is all zeros."""
 
-    def __init__(self, paths: Sequence[Path], settings: Preprocessing, file: Path) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        settings: Preprocessing,
+        file: Path,
+        segmenter: Path | None = None,
+    ) -> None:
         self.row_of = {path: row for row, path in enumerate(dict.fromkeys(paths))}
         if not file.exists():
             with staged(file) as draft:
-                _decode_all(list(self.row_of), settings, draft)
+                _decode_all(list(self.row_of), settings, Framing(settings, segmenter), draft)
         self.films = np.load(file, mmap_mode="r")
 
     def __contains__(self, path: Path) -> bool:
@@ -41,13 +48,16 @@ class FilmCache:
         return film
 
 
-def _decode_all(paths: Sequence[Path], settings: Preprocessing, file: Path) -> None:
+def _decode_all(
+    paths: Sequence[Path], settings: Preprocessing, framing: Framing, file: Path
+) -> None:
     shape = (len(paths), settings.size, settings.size)
     films = np.lib.format.open_memmap(file, "w+", np.uint16, shape)
 
     def decode(row: int) -> str | None:
         try:
-            films[row] = np.rint(scale(read_radiograph(paths[row]), settings).clip(0, 1) * _WHITE)
+            frame = framing(read_radiograph(paths[row]))
+            films[row] = np.rint(scale(frame.pixels, settings).clip(0, 1) * _WHITE)
         except ImageError as error:
             return f"{error.status}: {error}"
         return None

@@ -1,7 +1,8 @@
 """DenseNet-121 with one sigmoid output a finding."""
 
+import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +14,8 @@ from befund.cards import ClassifierCard, Preprocessing
 from befund.errors import BefundError
 from befund.files import staged
 from befund.images.crops import five_crops
+from befund.images.grey import Film
+from befund.images.scoring import SEGMENTER_FILE, FilmScorer
 from training.classifier.weights import densenet_weights
 from training.run_folder import CARD_FILE, WEIGHTS_FILE
 from training.storage import load_weights, save_weights
@@ -54,6 +57,12 @@ class ClassifierModel(torch.nn.Module):
         # No matrix product, which autocast would compute in 16 bits.
         pooled = cells.mean(dim=3) if self.windows is None else (cells * self.windows).sum(dim=3)
         return pooled + self.classifier.bias[:, None], maps
+
+    @torch.no_grad()
+    def run(self, inputs: Mapping[str, Film]) -> list[Film]:
+        """As `Graph.run` on the exported graph."""
+        outputs = self(torch.from_numpy(inputs["crops"]).to(self.mean.device))
+        return [output.cpu().numpy() for output in outputs]
 
     def freeze(self, blocks: int) -> None:
         if blocks:
@@ -114,16 +123,38 @@ def _weights_file(source: str) -> Path:
 class ClassifierCheckpoint:
     model: ClassifierModel
     card: ClassifierCard
+    # The graph of the lung crop.
+    segmenter: Path | None = None
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         card = ClassifierCard.model_validate_json((folder / CARD_FILE).read_bytes())
         model = ClassifierModel(len(card.findings), card.preprocessing)
         load_weights(model, folder / WEIGHTS_FILE)
-        return cls(model.eval(), card)
+        segmenter = folder / SEGMENTER_FILE if card.preprocessing.lung_crop else None
+        return cls(model.eval(), card, segmenter)
+
+    def scorer(self) -> FilmScorer:
+        """Scores radiographs as the bundle would, in PyTorch."""
+        return FilmScorer(self.card, self.model.run, self.segmenter)
+
+    def with_exact_ten_crop(self) -> Self:
+        """To time the same weights. The calibration and the quality do not carry over."""
+        if self.card.preprocessing.crops != "fast_ten":
+            return self
+        settings = self.card.preprocessing.model_copy(update={"crops": "ten"})
+        model = ClassifierModel(len(self.card.findings), settings)
+        model.load_state_dict(self.model.state_dict())
+        card = self.card.model_copy(update={"preprocessing": settings})
+        return replace(self, model=model.eval(), card=card)
+
+    def copy_segmenter(self, folder: Path) -> None:
+        if self.segmenter:
+            shutil.copyfile(self.segmenter, folder / SEGMENTER_FILE)
 
     def save(self, folder: Path) -> None:
         with staged(folder) as draft:
             draft.mkdir()
             save_weights(self.model, draft / WEIGHTS_FILE)
+            self.copy_segmenter(draft)
             (draft / CARD_FILE).write_text(self.card.model_dump_json(indent=2), "utf-8")

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from befund.cards import Crops, Preprocessing
+from befund.cards import Crops
 from befund.labels import State
 from training.recipe import Schedule
 
@@ -48,20 +48,9 @@ class ClassifierRecipe(Schedule):
             raise ValueError("crop_size must not exceed size")
         if len({*self.findings, "id", "status"}) != len(self.findings) + 2:
             raise ValueError("findings must differ from each other, and from 'id' and 'status'")
+        if self.segmenter and not self.lung_crop:
+            raise ValueError("a segmenter is of use only with lung_crop")
         return self
-
-    @property
-    def preprocessing(self) -> Preprocessing:
-        return Preprocessing(
-            collimator_crop=self.collimator_crop,
-            fit="squeeze",
-            size=self.size,
-            crop_size=self.crop_size,
-            crops=self.crops,
-            stretch=True,
-            mean=IMAGENET_MEAN,
-            std=IMAGENET_STD,
-        )
 
     def target_of(self, state: State) -> float | None:
         """None leaves that finding of that image out of the loss and the scores."""

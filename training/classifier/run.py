@@ -1,17 +1,21 @@
 """One training run of the classifier, from its table to its calibrated checkpoint."""
 
 import math
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from befund.cards import ClassifierCard, Finding
+from befund.bundle import checksum
+from befund.cards import ClassifierCard, Finding, Preprocessing
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.images.grey import Film
+from training.classifier.augmentation import Augmentation
 from training.classifier.calibration import calibrate
+from training.classifier.cropping import preprocessing_of, segmenter_graph
 from training.classifier.data import ImageTable, TrainingImage
 from training.classifier.films import FilmCache
 from training.classifier.model import ClassifierCheckpoint, ClassifierModel
@@ -36,24 +40,13 @@ def train_classifier(
     images = [image for part in vars(table.split).values() for image in part]
     _check_files(images)
     _check_both_classes(table.split, recipe.findings)
-    torch.manual_seed(recipe.seed)
-    model = ClassifierModel(len(recipe.findings), recipe.preprocessing)
-    if start_from:
-        model.load_state_dict(start_from.model.state_dict())
-    else:
-        model.load_trunk(recipe.weights)
-    model.freeze(recipe.frozen_blocks)
-    model.to(memory_format=torch.channels_last)
-    data = fingerprint(
-        (part, image.id, image.patient, image.targets, _file_mark(image.path))
-        for part, members in vars(table.split).items()
-        for image in members
-    )
-    with claimed(folder, recipe, data):
+    settings, segmenter = preprocessing_of(recipe), segmenter_graph(recipe)
+    model = _starting_model(recipe, settings, start_from)
+    with claimed(folder, recipe, fingerprint(_inputs(table.split, segmenter, start_from))):
         if (folder / CHECKPOINT_FOLDER).exists():
             return ClassifierCheckpoint.load(folder / CHECKPOINT_FOLDER)
         try:
-            films = FilmCache([i.path for i in images], recipe.preprocessing, folder / _FILMS_FILE)
+            films = FilmCache([i.path for i in images], settings, folder / _FILMS_FILE, segmenter)
             split = Split(*([i for i in p if i.path in films] for p in vars(table.split).values()))
             _check_both_classes(split, recipe.findings)
         except BefundError:
@@ -64,13 +57,44 @@ def train_classifier(
         if not start_from:
             _start_at_prevalence(model, split.train)
         messages.print(f"Training on {len(split.train):,} images on {hardware}.")
-        task = ClassifierTask(model, split, films, recipe.preprocessing)
+        task = ClassifierTask(model, split, films, settings, Augmentation(recipe))
         fit(task, recipe, hardware, folder / "images")
-        checkpoint = ClassifierCheckpoint(model, _card(task, recipe, table.label_source))
+        card = _card(task, recipe, table.label_source, start_from)
+        checkpoint = ClassifierCheckpoint(model, card, segmenter)
         checkpoint.save(folder / CHECKPOINT_FOLDER)
         # Patients' pixels stay no longer than training needs them.
         (folder / _FILMS_FILE).unlink()
     return checkpoint
+
+
+def _starting_model(
+    recipe: ClassifierRecipe, settings: Preprocessing, start_from: ClassifierCheckpoint | None
+) -> ClassifierModel:
+    torch.manual_seed(recipe.seed)
+    model = ClassifierModel(len(recipe.findings), settings)
+    if start_from is None:
+        model.load_trunk(recipe.weights)
+    elif tuple(finding.name for finding in start_from.card.findings) == recipe.findings:
+        model.load_state_dict(start_from.model.state_dict())
+    else:
+        raise BefundError("The model to start from has other findings than the recipe.")
+    model.freeze(recipe.frozen_blocks)
+    model.to(memory_format=torch.channels_last)
+    return model
+
+
+def _inputs(
+    split: Split[TrainingImage], segmenter: Path | None, start_from: ClassifierCheckpoint | None
+) -> Iterator[object]:
+    """All that decides the result, besides the recipe."""
+    for part, members in vars(split).items():
+        for image in members:
+            yield part, image.id, image.patient, image.targets, _file_mark(image.path)
+    if segmenter:
+        yield checksum(segmenter)
+    if start_from:
+        for weights in start_from.model.state_dict().values():
+            yield zlib.crc32(weights.cpu().numpy().tobytes())
 
 
 def _file_mark(path: Path) -> tuple[Path, int] | None:
@@ -106,7 +130,12 @@ def _start_at_prevalence(model: ClassifierModel, images: Sequence[TrainingImage]
         model.classifier.bias.copy_(torch.from_numpy(np.nanmean(truth_of(images), axis=0)).logit())
 
 
-def _card(task: ClassifierTask, recipe: ClassifierRecipe, label_source: str) -> ClassifierCard:
+def _card(
+    task: ClassifierTask,
+    recipe: ClassifierRecipe,
+    label_source: str,
+    start_from: ClassifierCheckpoint | None,
+) -> ClassifierCard:
     """Measured in float32, as the model will be served."""
     split = task.split
     scores, truth = task.predict(split.validation), truth_of(split.validation)
@@ -118,12 +147,14 @@ def _card(task: ClassifierTask, recipe: ClassifierRecipe, label_source: str) -> 
     for name, found, wanted in zip(recipe.findings, scores.T, truth.T, strict=True):
         known = ~np.isnan(wanted)
         findings.append(calibrate(name, found[known], wanted[known]))
+    origin = f"DenseNet-121 from {Path(recipe.weights).name} weights:"
+    if start_from:
+        origin = f"{start_from.card.trained_on} Then trained further on"
     return ClassifierCard(
         findings=tuple(findings),
-        preprocessing=recipe.preprocessing,
-        trained_on=f"DenseNet-121 from {Path(recipe.weights).name} weights: "
-        f"{len(split.train):,} images with labels from {label_source}.",
-        demo=recipe.demo,
+        preprocessing=task.settings,
+        trained_on=f"{origin} {len(split.train):,} images with labels from {label_source}.",
+        demo=recipe.demo or bool(start_from and start_from.card.demo),
         quality=quality,
     )
 

@@ -61,7 +61,6 @@ class ClassifierTask:
         images = self.split.validation
         return float(np.mean(aucs(self.predict(images), truth_of(images))))
 
-    @torch.no_grad()
     def predict(self, images: Sequence[TrainingImage]) -> Film:
         """[image, finding]: the mean of the crops' probabilities."""
         step = _IMAGES_PER_PASS[self.model.mean.device.type]
@@ -70,8 +69,8 @@ class ClassifierTask:
             crops = [
                 cut_crops(self.films[i.path], self.settings) for i in images[start : start + step]
             ]
-            probabilities = self.model(self._tensor(np.concatenate(crops)))[0]
-            means.append(probabilities.unflatten(0, (len(crops), -1)).mean(dim=1).cpu().numpy())
+            probabilities = self.model.run({"crops": np.concatenate(crops)})[0]
+            means.append(probabilities.reshape(len(crops), len(crops[0]), -1).mean(axis=1))
         return np.concatenate(means)
 
     def _tensor(self, values: Film) -> torch.Tensor:

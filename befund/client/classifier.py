@@ -16,6 +16,11 @@ from befund.results import FindingScore, ScoredImage
 
 # A film can have 100 MiB, and keeps a worker busy for long.
 _AT_ONCE = 4
+_STATUS_OF_CAUSE = {
+    **{status.value: status for status in ImageStatus},
+    "crashes_worker": ImageStatus.UNREADABLE,
+    "fault": ImageStatus.UNREADABLE,
+}
 _FATAL = ScoredImage({}, ImageStatus.UNREADABLE, "It makes the server's worker fail each time.")
 
 
@@ -23,7 +28,8 @@ class RemoteClassifier(RemoteModel):
     """`name` is the model's on the server."""
 
     def __init__(self, server: Server, name: str = CLASSIFIER_NAME) -> None:
-        super().__init__(server, name, draw_phantom(0), "application/octet-stream", "findings")
+        headers = {"Content-Type": "application/octet-stream"}
+        super().__init__(server, name, draw_phantom(0), headers, "findings")
         self.thresholds: dict[str, float | None] = {
             finding: score["threshold"] for finding, score in self._first_answer.items()
         }
@@ -53,8 +59,8 @@ class RemoteClassifier(RemoteModel):
         drawn = self._post(data, retries, explain=True) if heatmap else None
         is_refused = drawn and not drawn.body.startswith(b"\x89PNG")
         reply = drawn if drawn and is_refused else self._post(data, retries)
-        if (refusal := reply.fields).get("type") in list(ImageStatus):
-            return ScoredImage({}, ImageStatus(refusal["type"]), refusal["message"])
+        if status := _STATUS_OF_CAUSE.get(self._cause_in(reply) or ""):
+            return ScoredImage({}, status, reply.fields["message"])
         findings = {
             name: FindingScore(
                 own["probability"],

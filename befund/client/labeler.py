@@ -31,9 +31,12 @@ class RemoteLabeler(RemoteModel):
         label_set: LabelSet | str | Path | None = None,
         propagate: bool = False,
     ) -> None:
-        super().__init__(server, name, _body(_PROBE), "application/json", "labels")
-        classes = tuple(self._first_answer)
         wanted = load_label_set(label_set) if isinstance(label_set, str | Path) else label_set
+        headers = {"Content-Type": "application/json"}
+        if wanted == ICU:
+            headers["Label-Set"] = ICU.name
+        super().__init__(server, name, _body(_PROBE), headers, "labels")
+        classes = tuple(self._first_answer)
         candidates = [wanted] if wanted else [CHEXPERT, ICU]
         known = next((own for own in candidates if own.classes == classes), None)
         if not known and wanted:
@@ -62,7 +65,7 @@ class RemoteLabeler(RemoteModel):
         if (status := check_text(text)) is not Status.OK:
             return unlabelled(self.label_set, status)
         reply = self._post(_body(text), retries, explain=evidence)
-        if (cause := reply.fields.get("type")) in list(Status):
+        if (cause := self._cause_in(reply)) and cause in list(Status):
             return unlabelled(self.label_set, Status(cause))
         result = LabelledReport({})
         for name, label in self._result_in(reply).items():

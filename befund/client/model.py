@@ -1,7 +1,7 @@
 """What the served labeler and classifier share: one version throughout, and a bounded load."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from http import HTTPStatus
 from threading import Semaphore
@@ -23,12 +23,14 @@ _TRIES_ALONE = 2
 class RemoteModel:
     """`probe` is an invented input. Its answer tells the model's version and its columns."""
 
-    def __init__(self, server: Server, name: str, probe: bytes, media_type: str, key: str) -> None:
+    def __init__(
+        self, server: Server, name: str, probe: bytes, headers: Mapping[str, str], key: str
+    ) -> None:
         if not re.fullmatch(NAME_PATTERN, name):
             raise BefundError(f"On a server, a model is chosen by its name, and {name} is none.")
         self.name, self._server = name, server
-        self._probe, self._media_type, self._key = probe, media_type, key
-        answer = self._answer_in(self._post(probe, BRIEFLY))
+        self._probe, self._headers, self._key = probe, headers, key
+        answer = self._answer_in(self._post_probe(BRIEFLY))
         self.version = str(answer["model"]["version"])
         self.device = f"{server.url} ({answer['model'].get('device')})"
         self.is_demo = bool(answer["model"].get("demo"))
@@ -37,7 +39,12 @@ class RemoteModel:
 
     def _post(self, body: bytes, retries: Retry, explain: bool = False) -> Reply:
         path = f"/{'explanations' if explain else 'predictions'}/{self.name}"
-        return self._server.post(path, body, self._media_type, retries)
+        return self._server.post(path, body, self._headers, retries)
+
+    def _post_probe(self, retries: Retry) -> Reply:
+        # The header keeps it out of the server's rates of findings.
+        headers = {**self._headers, "Befund-Probe": "1"}
+        return self._server.post(f"/predictions/{self.name}", self._probe, headers, retries)
 
     def _answer_in(self, reply: Reply) -> dict[str, Any]:
         answer = reply.fields
@@ -46,14 +53,22 @@ class RemoteModel:
         return answer
 
     def _result_in(self, reply: Reply) -> dict[str, Any]:
-        answer = self._answer_in(reply)
-        if (version := str(answer["model"]["version"])) != self.version:
+        self._check_version(reply)
+        result: dict[str, Any] = self._answer_in(reply)[self._key]
+        return result
+
+    def _cause_in(self, reply: Reply) -> str | None:
+        """The type of a refusal. Another version might have given a result."""
+        self._check_version(reply)
+        return reply.fields.get("type")
+
+    def _check_version(self, reply: Reply) -> None:
+        version = str(reply.fields.get("model", {}).get("version", self.version))
+        if version != self.version:
             raise BefundError(
                 f"The server changed from {self.name} {self.version} to {version}. "
                 "The run has stopped, since its results would be a mix of both."
             )
-        result: dict[str, Any] = answer[self._key]
-        return result
 
     def _each(
         self, ask: Callable[[Item, Retry], Result], items: Iterable[Item], at_once: int
@@ -89,4 +104,4 @@ class RemoteModel:
         return None
 
     def _wait_until_healthy(self) -> None:
-        self._result_in(self._post(self._probe, PATIENTLY))
+        self._result_in(self._post_probe(PATIENTLY))

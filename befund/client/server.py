@@ -5,7 +5,9 @@ import json
 import os
 import re
 import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,8 @@ CONNECTIONS = 16
 # TorchServe answers 500 for a worker that died, and 507 for one that ran out of memory.
 _PASSING_FAULTS = frozenset({429, 500, 502, 503, 504, 507})
 _BUSY = frozenset({429, 503})
+# The types of a 503 that one request can cause: the handler raised, or ran out of memory.
+_FAULTS_OF_A_REQUEST = ("InternalServerException", "resources")
 BRIEFLY = Retry(
     total=2,
     allowed_methods=["POST"],
@@ -51,7 +55,7 @@ class Reply:
     code: int
     body: bytes
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Any]:
         """Empty unless the body is a JSON object."""
         try:
@@ -83,8 +87,8 @@ class Server:
             self.url, maxsize=CONNECTIONS, block=True, timeout=_TIMEOUT, **tls
         )
 
-    def post(self, path: str, body: bytes, media_type: str, retries: Retry) -> Reply:
-        headers = {**self._authorization, "Content-Type": media_type}
+    def post(self, path: str, body: bytes, headers: Mapping[str, str], retries: Retry) -> Reply:
+        headers = {**headers, **self._authorization}
         try:
             response = self._pool.urlopen(
                 "POST", self._prefix + path, body, headers, retries, redirect=False
@@ -93,9 +97,8 @@ class Server:
             raise NoAnswer(f"{self.url} does not answer: {_cause_of(error)}.") from None
         reply = Reply(response.status, response.data)
         if reply.code in _PASSING_FAULTS:
-            # TorchServe also sends 503, with this type, when a request made the handler fail.
             is_overload = (
-                reply.code in _BUSY and reply.fields.get("type") != "InternalServerException"
+                reply.code in _BUSY and reply.fields.get("type") not in _FAULTS_OF_A_REQUEST
             )
             raise NoAnswer(f"{self.url} keeps answering with HTTP {reply.code}.", is_overload)
         return reply
@@ -104,6 +107,10 @@ class Server:
         """The body is left out, since whatever sent it may quote the request."""
         if reply.code in (401, 403) or reply.fields.get("type") == "InvalidKeyException":
             cause = "refuses the key. The token of `befund serve` changes at each start."
+        elif reply.fields.get("type") == "label_set":
+            cause = f"does not give that label set with {model}."
+        elif reply.fields.get("type") == "fault":
+            cause = f"says that {model} failed on one input. Its log names the place."
         elif reply.code == HTTPStatus.NOT_FOUND:
             cause = f"has no model named {model}."
         elif reply.code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:

@@ -23,7 +23,6 @@ PRIVATE_ENVIRONMENT = {
     # Under `uv run`, Ray would copy the working directory to every node, with any reports in it.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
-_OBJECT_STORE_BYTES = 512 * 2**20
 
 
 @contextmanager
@@ -31,6 +30,8 @@ def connected(address: str) -> Iterator[None]:
     if not find_spec("ray"):
         raise BefundError("--ray needs Ray. Install befund with its `ray` extra.")
     os.environ.update(PRIVATE_ENVIRONMENT)
+    # Ray's core prints an error about restarts for every pool of Ray Data, which is harmless.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     with ExitStack() as stack:
         if address == LOCAL:
             _start(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
@@ -55,7 +56,6 @@ def _start(temporary_folder: str) -> None:
             include_dashboard=False,
             # Ray would ask Google's metadata address about any device that looks like a TPU.
             resources={"TPU": 0},
-            object_store_memory=_OBJECT_STORE_BYTES,
             logging_level=logging.ERROR,
             log_to_driver=False,
             _temp_dir=temporary_folder,

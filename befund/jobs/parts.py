@@ -21,7 +21,8 @@ from befund.tables.writing import Cell, write_table
 _SETTINGS_FILE = "_job.json"
 _LOCK_FILE = "_lock"
 _DONE_FILE = "_SUCCESS"
-_DRAFTS = ".partial-*"
+# As `staged` names its drafts.
+_DRAFT_PREFIX = ".partial-"
 _METADATA_KEY = "befund"
 
 
@@ -78,6 +79,14 @@ class PartFolder:
             else:
                 yield part
 
+    def count_try(self, part: Part[Item]) -> int:
+        """How often this run has begun the part, this time included."""
+        tries = self.path / f"{_DRAFT_PREFIX}tries" / str(part.number)
+        tries.parent.mkdir(exist_ok=True)
+        with tries.open("ab") as file:
+            file.write(b".")
+            return file.tell()
+
     def write(self, worker: Worker[Item], part: Part[Item], outcomes: Sequence[Outcome]) -> None:
         rows = [outcome.row for outcome in outcomes]
         if worker.text_column and not self.is_output:
@@ -126,5 +135,5 @@ class PartFolder:
         return sorted(self.path.glob("part-*.parquet"))
 
     def _remove_drafts(self) -> None:
-        for draft in self.path.glob(_DRAFTS):
+        for draft in self.path.glob(f"{_DRAFT_PREFIX}*"):
             shutil.rmtree(draft, ignore_errors=True)

@@ -20,16 +20,18 @@ from befund.runtime import Device
 
 # Reading and decoding take longer than the network on a GPU, so several workers share one.
 _WORKERS_PER_GPU = 4
-# The most input that waits for a worker.
-_WAITING_BYTES = 128 * 2**20
-_RETRIES_PER_PART = 3
+# Bounds the input that is read ahead.
+_BYTES_PER_WORKER = 64 * 2**20
+# Ray would hand out a part for ever, even one with a file that crashes each worker.
+_TRIES_PER_PART = 4
 
 
 def fill_on_ray(run: Run[Item], folder: PartFolder, numbers: Collection[int]) -> None:
     """Parts that fail on every try are left out, for `PartFolder.finish` to name."""
     workers, gpu_share = size_pool(ray.cluster_resources(), run.plan.device, run.job.can_use_gpu)
     device = run.plan.device if gpu_share else Device.CPU
-    _configure(DataContext.get_current())
+    workers = min(workers, len(numbers))
+    _configure(DataContext.get_current(), workers)
     parts = ray.data.read_datasource(
         _Input(run.job, folder.part_size, numbers),
         override_num_blocks=1,
@@ -38,25 +40,29 @@ def fill_on_ray(run: Run[Item], folder: PartFolder, numbers: Collection[int]) ->
         label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
     )
     receipts = parts.map_batches(
-        _PartWriter,
+        PartWriter,
         fn_constructor_args=(run.job.without_input(), run.worker.identity, device, folder),
         batch_size=None,
         batch_format="pyarrow",
         compute=ActorPoolStrategy(
             min_size=1,
-            initial_size=min(workers, len(numbers)),
-            max_size=min(workers, len(numbers)),
+            initial_size=workers,
+            max_size=workers,
             max_tasks_in_flight_per_actor=1,
         ),
         num_cpus=1,
         num_gpus=gpu_share,
-        max_task_retries=_RETRIES_PER_PART,
     )
-    for batch in receipts.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for receipt in batch.to_pylist():
+    try:
+        for receipt in receipts.iter_rows():
             if receipt["error"]:
                 raise BefundError(receipt["error"])
             run.tally.add(receipt["rows"])
+    except ray.exceptions.RayError as error:
+        raise BefundError(
+            f"Ray gave up ({type(error).__name__}). Check that every node has befund, and see "
+            "Ray's logs. The finished parts are kept for a rerun."
+        ) from None
 
 
 def size_pool(resources: dict[str, float], device: Device, can_use_gpu: bool) -> tuple[int, float]:
@@ -71,13 +77,12 @@ def size_pool(resources: dict[str, float], device: Device, can_use_gpu: bool) ->
     return cores, 0
 
 
-def _configure(context: DataContext) -> None:
+def _configure(context: DataContext, workers: int) -> None:
     # Each part is a block of its own, and goes to one worker.
     context.target_max_block_size = context.target_min_block_size = 1
     context.execution_options.resource_limits = ExecutionResources.for_limits(
-        object_store_memory=_WAITING_BYTES
+        object_store_memory=workers * _BYTES_PER_WORKER
     )
-    context.max_errored_blocks = -1
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
 
@@ -103,26 +108,31 @@ class _Input(Datasource, Generic[Item]):
 
 
 @dataclass
-class _PartWriter(Generic[Item]):
+class PartWriter(Generic[Item]):
     job: Job[Item]
     identity: str
     device: Device
     folder: PartFolder
     worker: Worker[Item] | None = None
 
-    def __call__(self, block: pyarrow.Table) -> dict[str, list[Any]]:
+    def __call__(self, block: pyarrow.Table) -> pyarrow.Table:
+        parts = map(pickle.loads, block["part"].to_pylist())
+        return pyarrow.Table.from_pylist([self.receipt_for(part) for part in parts])
+
+    def receipt_for(self, part: Part[Item]) -> dict[str, Any]:
         """Errors are returned. Raised, they would reach Ray's logs, and might quote a report."""
         try:
-            rows = sum(self._write(pickle.loads(part)) for part in block["part"].to_pylist())
+            return {"rows": self._write(part), "error": ""}
         except Exception as error:
             cause = error if isinstance(error, BefundError | OSError) else type(error).__name__
-            return {"rows": [0], "error": [f"A worker on {socket.gethostname()} failed: {cause}"]}
-        return {"rows": [rows], "error": [""]}
+            return {"rows": 0, "error": f"A worker on {socket.gethostname()} failed: {cause}"}
 
     def _write(self, part: Part[Item]) -> int:
         if not self.folder.is_job:
             raise BefundError(f"It does not see {self.folder.path}. All nodes must share it.")
         self.job.check_shared(part.items)
+        if self.folder.count_try(part) > _TRIES_PER_PART:
+            return 0
         self.worker = self.worker or self.job.load(self.device, threads=1)
         if self.worker.identity != self.identity:
             raise BefundError("Its model or its version of befund differs from this machine's.")

@@ -1,25 +1,26 @@
 """Follow a report's central venous lines from sentence to sentence."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from befund.intensive_care.lines import Line
 from befund.intensive_care.owners import owners
 from befund.intensive_care.sentence import DeviceSentence
 from befund.intensive_care.statements import Statement, is_earlier, statement_of
-from befund.intensive_care.wording import PLACES, Device, Marker, Position, read_wording
-from befund.labels import State
+from befund.intensive_care.wording import PLACES, Device, Marker, Position, best_hits, read_wording
 from befund.reports.report import Report
 from befund.reports.sentences import Sentence
 from befund.reports.spelling import fold
 from befund.rules.clauses import Clauses
-from befund.rules.lexicon import Hit, Lexicon, longest_hits
+from befund.rules.lexicon import Hit, Lexicon
 
 _SIDE = re.compile(r"\b(?:(r)e(?:cht\w*)?|(l)i(?:nk\w*)?)\b")
-_CATHETERS = (Device.OTHER_CATHETER, Device.LINE)
 # The sentences after a line's own in which "die Spitze" still means its tip.
 _FOLLOWING_SENTENCES = 2
-_MOST_RECENT = 8
+# These bound every search, so that time is linear in the length of any text.
+_MOST_LINES = 8
+_MOST_WORDS = 120
 _PHRASES = tuple(read_wording("devices", "positions", "markers"))
 _STEMS = re.compile(
     "|".join(
@@ -54,70 +55,72 @@ class CatheterReader:
         distance = 0
         for sentence in report.findings:
             distance += 1
-            is_open = topic is not None and distance <= _FOLLOWING_SENTENCES
-            if not is_open and not any(map(_may_name_catheter, sentence.folded.split())):
+            topic = topic if distance <= _FOLLOWING_SENTENCES else None
+            words = sentence.folded.split()
+            if not topic and not any(map(_may_name_catheter, words)):
                 continue
-            parsed = DeviceSentence(
-                Clauses(self._rules.match(sentence.folded)),
-                self._lexicon.match(sentence.folded).hits,
-            )
-            named: dict[Hit | None, Line] = {None: topic} if topic and is_open else {}
-            for device in parsed.devices:
-                if device.group in tuple(Device):
-                    named[device] = self._line(device, parsed, sentence, catheters, report)
-                    catheters.append(named[device])
-            _add_statements(parsed, sentence, named, is_adjacent=distance == 1)
-            if parsed.devices:
-                topic, distance = named.get(parsed.devices[-1]), 0
-        lines = [line for line in catheters if line.kind == Device.LINE and line.in_place]
-        for number, line in enumerate(lines):
-            if any(later.supersedes(line) for later in lines[number + 1 : number + _MOST_RECENT]):
-                line.present, line.earlier = [], []
-        return lines
+            for parsed in self._parse(words):
+                named: dict[Hit | None, Line] = {None: topic} if topic else {}
+                for device in parsed.devices:
+                    if device.group in tuple(Device):
+                        named[device] = _line(device, parsed, sentence)
+                        self._identify(named[device], catheters, report)
+                        catheters.append(named[device])
+                _add_statements(parsed, sentence, named, is_adjacent=distance <= 1)
+                if parsed.devices:
+                    topic, distance = named.get(parsed.devices[-1]), 0
+        lines = [line for line in catheters if line.is_central and line.in_place]
+        return [
+            line
+            for number, line in enumerate(lines, 1)
+            if not any(later.supersedes(line) for later in lines[number : number + _MOST_LINES])
+        ]
 
-    def _line(
-        self,
-        device: Hit,
-        parsed: DeviceSentence,
-        sentence: Sentence,
-        known: list[Line],
-        report: Report,
-    ) -> Line:
-        kind, name = device.group, parsed.clauses.words[device.first][:3]
-        state = parsed.state(device)
-        if kind == Device.CATHETER and known:
-            kind, name = known[-1].kind, known[-1].name
-        elif kind == Device.CATHETER:
-            is_venous = state is State.POSITIVE and any(h.group in PLACES for h in parsed.positions)
-            unnamed = Device.LINE if is_venous else Device.CATHETER
-            kind = self._named_before(sentence, report) or unnamed
-        sides = _SIDE.findall(" ".join(parsed.words(parsed.part(device))))
-        removed = state is State.NEGATIVE and parsed.is_removed(device)
-        return Line(sentence, kind, name, frozenset(map("".join, sides)), state, removed)
+    def _parse(self, words: list[str]) -> Iterator[DeviceSentence]:
+        for start in range(0, len(words), _MOST_WORDS):
+            text = " ".join(words[start : start + _MOST_WORDS])
+            yield DeviceSentence(Clauses(self._rules.match(text)), self._lexicon.match(text).hits)
 
-    def _named_before(self, sentence: Sentence, report: Report) -> str | None:
-        """The history's "Z. n. Portanlage" tells what the findings mean by "der Katheter"."""
-        hits = self._lexicon.match(fold(report.text[: sentence.start])).hits
-        named = longest_hits([hit for hit in hits if hit.topic == "devices"], by_topic=True)
-        return next((hit.group for hit in reversed(named) if hit.group in _CATHETERS), None)
+    def _identify(self, line: Line, earlier: list[Line], report: Report) -> None:
+        """ "Der Katheter" is the one named last, be it in the history: "Z. n. Portanlage"."""
+        if line.kind != Device.CATHETER:
+            return
+        if earlier:
+            line.kind, line.name = earlier[-1].kind, earlier[-1].name
+            return
+        hits = self._lexicon.match(fold(report.text[: line.named_in.start])).hits
+        for hit in best_hits([hit for hit in hits if hit.topic == "devices"]):
+            if hit.group != Device.CATHETER:
+                line.kind = hit.group
+
+
+def _line(device: Hit, parsed: DeviceSentence, sentence: Sentence) -> Line:
+    name = parsed.clauses.words[device.first][:3]
+    sides = frozenset(map("".join, _SIDE.findall(" ".join(parsed.words(parsed.part(device))))))
+    return Line(
+        sentence, device.group, name, sides, parsed.presence(device), parsed.is_removed(device)
+    )
 
 
 def _add_statements(
     parsed: DeviceSentence, sentence: Sentence, named: dict[Hit | None, Line], is_adjacent: bool
 ) -> None:
-    since = 0
+    last_stated = 0
     for hit in parsed.positions:
-        is_anchored = hit.group == Position.MOVE or parsed.has(parsed.part(hit), Marker.TIP)
+        # Only the tip and its correction are taken up again after another sentence.
+        resumes = hit.group == Position.MOVE or parsed.has(parsed.part(hit), Marker.TIP)
         lines = [
             named[owner]
             for owner in owners(hit, parsed)
-            if owner in named and (owner or is_adjacent or is_anchored)
+            if owner in named and (owner or is_adjacent or resumes)
         ]
-        statement = statement_of(hit, parsed) if lines else None
-        for line in lines if statement else ():
-            if statement and is_earlier(hit, parsed):
+        if not lines or not (statement := statement_of(hit, parsed)):
+            continue
+        for line in lines:
+            line.in_vessel |= hit.group in PLACES
+            if is_earlier(hit, parsed):
                 line.earlier.append((statement, sentence))
-            elif statement:
-                line.add(statement, sentence, parsed.has(range(since, hit.first), Marker.NOW))
+            else:
+                line.add(statement, sentence, parsed.has(range(last_stated, hit.first), Marker.NOW))
         if statement is not Statement.NEUTRAL:
-            since = hit.last
+            last_stated = hit.last

@@ -27,7 +27,7 @@ _PRESENT = (State.POSITIVE, State.UNCERTAIN)
 
 
 class IntensiveCare:
-    """`extra_phrases` is the rule labeler's folder. Its cues apply to these findings too."""
+    """`extra_phrases` is the rule labeler's folder. Its cues and devices apply here too."""
 
     def __init__(self, extra_phrases: Path | None = None) -> None:
         folders = [BUILT_IN] if extra_phrases is None else [BUILT_IN, extra_phrases]
@@ -79,12 +79,12 @@ def _take_over(
     """The finding is present if any of these CheXpert classes is stated or suspected."""
     present = [source for source in sources if chexpert.labels[source] in _PRESENT]
     result.labels[name] = State.POSITIVE if present else State.NEGATIVE
-    for source in present or sources:
+    for source in present:
         if source in chexpert.evidence:
             result.evidence.setdefault(name, chexpert.evidence[source])
     if chexpert.probabilities:
-        chance = max(sum(chexpert.probabilities[s][state] for state in _PRESENT) for s in sources)
-        chance = min(chance, 1.0)
+        chances = (sum(chexpert.probabilities[s][state] for state in _PRESENT) for s in sources)
+        chance = min(max(chances), 1.0)  # Rounding can push a sum past 1.
         result.probabilities[name] = {State.NEGATIVE: 1 - chance, State.POSITIVE: chance}
 
 

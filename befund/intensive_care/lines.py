@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from befund.intensive_care.statements import Statement
+from befund.intensive_care.wording import Device
 from befund.labels import State
 from befund.reports.sentences import Sentence
 
 _PLACES = (Statement.ON_TARGET, Statement.OFF_TARGET)
-_SILENT = (Statement.NEUTRAL, Statement.MOVED)
 
 Said = tuple[Statement, Sentence]
 
@@ -24,6 +24,7 @@ class Line:
     present: list[Said] = field(default_factory=list)
     earlier: list[Said] = field(default_factory=list)
     corrected: bool = False
+    in_vessel: bool = False
 
     def add(self, statement: Statement, sentence: Sentence, is_update: bool) -> None:
         """An update is what holds "jetzt"."""
@@ -33,6 +34,12 @@ class Line:
             self.corrected = True
         if statement is not Statement.NEUTRAL or not was_moved:
             self.present.append((statement, sentence))
+
+    @property
+    def is_central(self) -> bool:
+        """A nameless "Katheter" is one if it lies in a vessel."""
+        is_vascular = self.in_vessel and self.state is State.POSITIVE
+        return self.kind == Device.LINE or (self.kind == Device.CATHETER and is_vascular)
 
     @property
     def in_place(self) -> bool:
@@ -48,9 +55,7 @@ class Line:
     @property
     def misplaced_in(self) -> Sentence | None:
         """The sentence that shows a wrong position. An earlier one holds if nothing replaces it."""
-        said = [s for s in self.present if s[0] not in _SILENT]
-        if not said and not self.present:
-            said = self.earlier
+        said = self.present or self.earlier
         where = dict(said)
         last_place = next((s for s, _ in reversed(said) if s in _PLACES), None)
         wrong = [Statement.FAULT]

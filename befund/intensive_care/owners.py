@@ -1,5 +1,6 @@
 """Which of a sentence's devices a position word speaks of."""
 
+import re
 from bisect import bisect_right
 
 from befund.intensive_care.sentence import DeviceSentence
@@ -8,8 +9,7 @@ from befund.rules.clauses import Link
 from befund.rules.lexicon import Hit
 from befund.rules.phrase_files import Cue, Role
 
-_LONGEST_LIST = 8
-_FARTHEST = 60
+_INFLECTED_PARTICIPLE = re.compile(r"(?:t|end|gen)e[mnrs]?$")
 
 
 def owners(hit: Hit, sentence: DeviceSentence) -> list[Hit | None]:
@@ -18,13 +18,14 @@ def owners(hit: Hit, sentence: DeviceSentence) -> list[Hit | None]:
         return []
     part = sentence.part(hit)
     number = bisect_right(sentence.devices, hit.last, key=lambda device: device.first)
-    before = sentence.devices[max(number - _LONGEST_LIST, 0) : number]
+    before = sentence.devices[:number]
     previous = before[-1] if before else None
     following = next((d for d in sentence.devices[number : number + 1] if d.first in part), None)
-    since = range(previous.last + 1 if previous else 0, hit.first)[-_FARTHEST:]
+    since = range(previous.last + 1 if previous else 0, hit.first)
     in_same_part = previous is not None and previous.first >= sentence.lead(hit).start
     # "ZVK regelrecht bei dislozierter Magensonde"
-    if following and (not in_same_part or sentence.clauses.has(since, Role.PREPOSITION)):
+    looks_ahead = _is_attribute(hit, sentence) or sentence.clauses.has(since, Role.PREPOSITION)
+    if following and (looks_ahead or not in_same_part):
         between = range(hit.last + 1, following.first)
         return [] if sentence.has_other_noun(between) else [following]
     if not in_same_part and not _stands_alone(hit, sentence):
@@ -42,23 +43,36 @@ def _describes_anatomy(hit: Hit, sentence: DeviceSentence) -> bool:
     if hit.group in PLACES:
         near = [*lead[-2:], *rest[:1]]
         return sentence.has(near, Marker.ANATOMY) and not sentence.has(lead[-4:], Marker.TO)
-    is_inflected = sentence.clauses.words[hit.last].endswith(("te", "ten", "ter", "tem", "tes"))
-    return is_inflected and sentence.has_other_noun(rest[:1])
+    return _is_attribute(hit, sentence) and sentence.has_other_noun(rest[:1])
+
+
+def _is_attribute(hit: Hit, sentence: DeviceSentence) -> bool:
+    return bool(_INFLECTED_PARTICIPLE.search(sentence.clauses.words[hit.last]))
 
 
 def _stands_alone(hit: Hit, sentence: DeviceSentence) -> bool:
-    """Whether a part that names no device goes on about one: "Spitze im Vorhof"."""
+    """Whether a part that names no device goes on about the last one: "Spitze im Vorhof"."""
     clauses, part, lead = sentence.clauses, sentence.part(hit), sentence.lead(hit)
+    is_praise = hit.group in (Position.TARGET, Position.CORRECT)
+    # In "zwei ZVK: der linke im Vorhof, der rechte in der VCS", one does not excuse the other.
+    if is_praise and sentence.has(part[:2], Marker.OTHER_ONE):
+        return False
     if sentence.has_other_noun(clauses.before_attachment(part)):
         return False
-    if hit.group not in PLACES or sentence.has(part, Marker.TIP, Marker.PRONOUN, Marker.COURSE):
+    if hit.group == Position.MOVE or sentence.has(part, Marker.TIP):
         return True
-    if not sentence.is_plain(part):
+    if sentence.has(part, Marker.ANATOMY):
         return False
+    anchor = next((i for i in part if sentence.has([i], Marker.COURSE, Marker.PRONOUN)), None)
+    if anchor is not None:
+        return sentence.is_plain(range(part.start, anchor))
+    if hit.group not in PLACES:
+        return sentence.is_plain(part if hit.group == Position.CORRECT else lead)
     # A bare "Aorta unauffällig" begins a statement of its own.
     is_answer = clauses.parts[clauses.part_of[hit.first]].link in (Link.COLON, Link.BRACKET)
-    is_last = not sentence.rest(hit)
-    return is_answer or sentence.has(lead, Marker.TO, Marker.ROUTE) or (is_last and part.start > 0)
+    is_last = part.start > 0 and not sentence.rest(hit)
+    is_led = sentence.has(lead, Marker.TO, Marker.ROUTE)
+    return sentence.is_plain(lead) and (is_answer or is_last or is_led)
 
 
 def _is_cut_off(hit: Hit, since: range, sentence: DeviceSentence) -> bool:

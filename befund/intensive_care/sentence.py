@@ -1,27 +1,32 @@
 """One sentence's devices and position words, on top of the rule labeler's clauses."""
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from befund.intensive_care.wording import GROUPS, PLACES, Device, Marker
+from befund.intensive_care.wording import PLACES, Device, Marker, Position, best_hits
 from befund.labels import State
 from befund.rules.assertion import classify
 from befund.rules.clauses import Clauses
-from befund.rules.lexicon import Hit, longest_hits
+from befund.rules.lexicon import Hit
 from befund.rules.mentions import Mention
 from befund.rules.phrase_files import Cue, Role, Wording
 from befund.rules.scope import scope
 
 DEVICES = "Support Devices"
 _GENITIVES = frozenset({"des", "der", "eines", "einer", "von"})
+# Numbers, short abbreviations and adjectives.
+_NO_NOUN = re.compile(r"^(?:.{1,3}|[\d,]+)$|(?:ig|lich|isch|al|aer|end|ent)(?:e[mnrs]?)?$")
 
 
 class DeviceSentence:
     def __init__(self, clauses: Clauses, hits: list[Hit]) -> None:
         self.clauses = clauses
-        hits = longest_hits(sorted(hits, key=lambda hit: GROUPS.index(hit.group)), by_topic=True)
+        hits = best_hits(hits)
         self._markers = {hit.last: hit.group for hit in hits if hit.topic == "markers"}
-        self.devices = list(self._devices([hit for hit in hits if hit.topic == "devices"]))
-        self.device_words = {index for device in self.devices for index in device.positions}
+        named = list(self._devices([hit for hit in hits if hit.topic == "devices"]))
+        self.devices = [device for device in named if not self._is_aside(device)]
+        self.device_words = {index for device in named for index in device.positions}
         self.positions = [h for h in hits if h.topic == "positions" and not self._is_in_name(h)]
         self.position_words = {index for hit in self.positions for index in hit.positions}
         self._known = {index for hit in hits for index in hit.positions} | self.device_words
@@ -42,6 +47,11 @@ class DeviceSentence:
             )
             if hit.group != Device.CATHETER or not (follows_name or precedes_name):
                 yield hit
+
+    def _is_aside(self, device: Hit) -> bool:
+        """As in "nach Extubation" and "parallel zur Sonde"."""
+        is_landmark = device.topic == DEVICES and self.has([device.first - 1], Marker.BESIDE)
+        return is_landmark or device.group == Wording.NORMAL
 
     def _is_in_name(self, hit: Hit) -> bool:
         """As in "Cava-Katheter" and "Vorhofsonde"."""
@@ -72,9 +82,9 @@ class DeviceSentence:
         words, roles = self.clauses.words, self.clauses.roles
         return all(
             index in self._known
-            or len(words[index]) <= 4
-            or (roles[index] and Role.SUBJECT not in roles[index])
             or index in self.clauses.cue_at
+            or (roles[index] and Role.SUBJECT not in roles[index])
+            or _NO_NOUN.search(words[index])
             for index in span
         )
 
@@ -83,11 +93,35 @@ class DeviceSentence:
         mention = Mention(DEVICES, Wording.FINDING, hit.positions, State.POSITIVE)
         return next((state for _, state in classify([mention], self.clauses)), State.BLANK)
 
+    def presence(self, device: Hit) -> State:
+        """Neither "ZVK-Fehllage ausgeschlossen" nor "ZVK-Spitze nicht zu sehen" denies the line."""
+        state, part, after = self.state(device), self.part(device), device.last + 1
+        if state is State.BLANK:  # "Korrektur des ZVK nicht nötig"
+            is_there = any(h.group == Position.MOVE and h.last in part for h in self.positions)
+        else:
+            has_fault = any(h.group == Position.FAULT and h.first == after for h in self.positions)
+            is_there = has_fault or self.has([*self.lead(device), after], Marker.TIP)
+        return State.POSITIVE if is_there else state
+
     def is_removed(self, device: Hit) -> bool:
-        """The one that "der alte ist entfernt" speaks of is another."""
-        return any(
-            cue.topic == Cue.REMOVAL
-            and device.last in scope(cue, self.clauses)
-            and (cue.first in self.part(device) or not self.has(self.part(cue), Marker.FORMER))
-            for cue in self.clauses.cues
+        return any(self._removes(cue, device) for cue in self._removals)
+
+    @cached_property
+    def _removals(self) -> dict[Hit, list[int]]:
+        cues = (cue for cue in self.clauses.cues if cue.topic == Cue.REMOVAL)
+        return {cue: scope(cue, self.clauses) for cue in cues}
+
+    def _removes(self, cue: Hit, device: Hit) -> bool:
+        part = self.part(device)
+        if device.last in self._removals[cue]:
+            # "ZVK in der VCS, der alte ist entfernt"
+            return cue.first in part or not self.has(self.part(cue), Marker.OTHER_ONE)
+        # "Nach Entfernung von Tubus und ZVK kein Pneumothorax"
+        listed = range(cue.last + 2, device.first)
+        return (
+            self.words(self.rest(cue))[:1] == ["von"]
+            and self.clauses.has(listed[-1:], Role.AND)
+            and all(i in self.device_words or self.clauses.words[i] == "," for i in listed[:-1])
+            and self.position_words.isdisjoint(part)
+            and not any(word.endswith("anlage") for word in self.words(part))
         )

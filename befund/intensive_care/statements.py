@@ -11,6 +11,7 @@ from befund.rules.phrase_files import Cue, Reach, Role
 
 _ROUTE_REACH = 5
 _LONGEST_LIST = 4
+_SIDES = frozenset({"rechts", "links", "re", "li"})
 
 
 class Statement(Enum):
@@ -39,9 +40,15 @@ def statement_of(hit: Hit, sentence: DeviceSentence) -> Statement | None:
     """None in a question, a plan or a quotation."""
     cues = (cue for cue in sentence.clauses.cues if cue.topic == Cue.NEGATION)
     denial = next((cue for cue in cues if _denies(cue, hit, sentence)), None)
-    if hit.group == Position.MOVE and sentence.has(sentence.part(hit), Marker.ADVICE):
+    part = sentence.part(hit)
+    is_advice = sentence.has(part, Marker.ADVICE)
+    is_done = sentence.words(sentence.lead(hit))[-1:] == ["nach"]
+    if hit.group == Position.MOVE and is_advice and not is_done:
         return Statement.NEUTRAL if denial else Statement.MOVE_ADVISED
-    if sentence.state(hit) is State.BLANK and not sentence.has(sentence.part(hit), Marker.TIP):
+    # Advice names the present place as its reason, and the right one as its aim.
+    if is_advice and hit.group in (Position.TARGET, Position.CORRECT):
+        return None
+    if sentence.state(hit) is State.BLANK and not (is_advice and sentence.has(part, Marker.TIP)):
         return None
     if denial:
         # "Nicht in der VCS" is a fault; "in der VCS nicht abgrenzbar" is not.
@@ -60,7 +67,7 @@ def is_earlier(hit: Hit, sentence: DeviceSentence) -> bool:
         if sentence.has([index], Marker.NOW, Marker.STILL):
             break
         if index in sentence.device_words and index + 1 < hit.first:
-            return sentence.has(range(index)[-1:], Marker.EARLIER)
+            return sentence.has([index - 1], Marker.EARLIER)  # "zuvor ZVK im Vorhof"
     return False
 
 
@@ -85,20 +92,17 @@ def _is_end(place: Hit, sentence: DeviceSentence) -> bool:
     for index in reversed(lead[-_ROUTE_REACH:]):
         if sentence.has([index], Marker.ROUTE):
             # "Von rechts" goes with "jugulär", but not with "atrial".
-            return not is_entry and sentence.clauses.has([index, index + 1], Role.SIDE)
+            return not is_entry and not _SIDES.isdisjoint(sentence.clauses.words[index : index + 2])
         if sentence.has([index], Marker.TO):
             return not is_entry or _arrives(place, sentence)
         if sentence.has([index], Marker.TIP):
-            return True
+            # "Spitze jugulär", but "Spitze des jugulär liegenden ZVK"
+            return not is_entry or not sentence.clauses.has([index + 1], Role.DEFINITE)
         if index in sentence.position_words or index in sentence.device_words:
             break
-    return (
-        not is_entry
-        or sentence.has(sentence.rest(place)[:1], Marker.TIP)
-        or (
-            sentence.has(range(lead.start)[-2:], Marker.TIP)  # "Spitze: V. jugularis"
-        )
-    )
+    # "Spitze: V. jugularis" and "axillär endend"
+    beside = [lead.start - 2, lead.start - 1, *sentence.rest(place)[:1]]
+    return not is_entry or sentence.has(beside, Marker.TIP)
 
 
 def _arrives(vein: Hit, sentence: DeviceSentence) -> bool:
@@ -124,7 +128,8 @@ def _denies(cue: Hit, hit: Hit, sentence: DeviceSentence) -> bool:
         link, span = clauses.parts[cue_part]
         return cue_part == hit_part + 1 and link is Link.COLON and len(span) == 1
     rest = sentence.rest(cue)
-    closes = cue.group == Reach.AFTER or sentence.has(rest, Marker.REACHED, Marker.ADVICE)
+    needless = hit.group == Position.MOVE and sentence.has(rest, Marker.ADVICE)
+    closes = cue.group == Reach.AFTER or needless or sentence.has(rest, Marker.REACHED)
     return (closes or not rest) and not sentence.has_other_noun(range(hit.last + 1, cue.first))
 
 
@@ -137,18 +142,14 @@ def _reaches_ahead(cue: Hit, hit: Hit, sentence: DeviceSentence) -> bool:
     if hit.group in (Position.FAULT, Position.MOVE):
         return True
     # "Ohne Knick in der VCS" and "keine Änderung des im Vorhof liegenden ZVK" deny no place.
-    return (
-        sentence.position_words.isdisjoint(between)
-        and all(
-            sentence.has([index], Marker.PRONOUN) or not clauses.has([index], Role.CHANGE)
-            for index in between
-        )
-        and (clauses.words[cue.first] != "ohne" or sentence.is_plain(between))
-    )
+    if clauses.words[cue.first] == "ohne" and not sentence.is_plain(between):
+        return False
+    others = [index for index in between if not sentence.has([index], Marker.PRONOUN)]
+    return sentence.position_words.isdisjoint(between) and not clauses.has(others, Role.CHANGE)
 
 
 def _is_listed(cue: Hit, hit: Hit, sentence: DeviceSentence) -> bool:
-    """As in "kein Knick, keine Schlinge oder Fehllage"."""
+    """As in "kein Knick, Schlinge oder Fehllage"."""
     clauses = sentence.clauses
     first, own = clauses.part_of[cue.first] + 1, clauses.part_of[hit.first]
     if cue.group not in (Reach.BEFORE, Reach.EITHER) or len(sentence.lead(hit)) > 2:

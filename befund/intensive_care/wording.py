@@ -5,6 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from befund.reports.wordlists import parse_entries
+from befund.rules.lexicon import Hit, longest_hits
 from befund.rules.phrase_files import Phrase, Wording, _slots
 
 _FOLDER = Path(__file__).parent / "phrases"
@@ -38,21 +39,28 @@ class Marker(StrEnum):
     ALL = "all"
     TO = "to"
     ROUTE = "route"
+    BESIDE = "beside"
     ADVICE = "advice"
     EARLIER = "earlier"
     NOW = "now"
     RESOLVED = "resolved"
     STILL = "still"
     REACHED = "reached"
-    FORMER = "former"
+    OTHER_ONE = "other one"
+    PLAIN = "plain"
     ANATOMY = "anatomy"
 
 
 PLACES = (Position.TARGET, Position.OFF_TARGET, Position.ENTRY)
-GROUPS: tuple[str, ...] = (Wording.EXCEPT, *Device, *Position, *Marker)
+_GROUPS: tuple[str, ...] = (Wording.EXCEPT, *Device, *Position, *Marker)
 
 
 def read_wording(*topics: str) -> Iterator[Phrase]:
     for topic in topics:
         for entry in parse_entries((_FOLDER / f"{topic}.txt").read_text("utf-8")):
             yield Phrase(topic, entry.group, _slots(entry.text))
+
+
+def best_hits(hits: list[Hit]) -> list[Hit]:
+    """Within each file, a word belongs to one phrase only."""
+    return longest_hits(sorted(hits, key=lambda hit: _GROUPS.index(hit.group)), by_topic=True)

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from befund.bundle import SHIPPED_LABELER, KnownAnswer, Manifest, open_bundle
-from befund.cards import DEMO_NOTICE
+from befund.cards import DEMO_NOTICE, LabelerCard
 from befund.consistency import (
     add_evidence_of_normal,
     drop_false_reassurance,
@@ -20,13 +20,13 @@ from befund.errors import BefundError
 from befund.intensive_care import IntensiveCare
 from befund.labels import CHEXPERT, ICU, LabelSet, load_label_set
 from befund.neural.labeler import NeuralLabeler
-from befund.overlap import overlapped
 from befund.reports.report import Report
 from befund.reports.screening import screen
 from befund.reports.status import Status, check_text
 from befund.results import LabelledReport
 from befund.rules import RuleLabeler
 from befund.runtime import Device, Placement
+from befund.threads import map_in_order
 
 RULES = "rules"
 CHUNK_SIZE = 512
@@ -83,12 +83,18 @@ class Labeler:
         manifest = open_bundle(folder)
         if manifest.card.kind != "labeler":
             raise BefundError(f"{folder} is an image classifier, not a labeler.")
-        self._reader, self.device = NeuralLabeler.from_bundle(folder, manifest.card, placement)
+        self._reader, self.device = self._load(folder, manifest.card, placement)
         self.name, self.version = manifest.name, manifest.version
         self._is_german = manifest.card.reading.language == "de"
         self.is_demo = manifest.card.demo
         if self.device is Device.CUDA:
             self._check_known_answers(manifest)
+
+    def _load(
+        self, folder: Path, card: LabelerCard, placement: Placement
+    ) -> tuple[NeuralLabeler, Device]:
+        """Benchmarks put other engines here."""
+        return NeuralLabeler.from_bundle(folder, card, placement)
 
     def _check_known_answers(self, manifest: Manifest) -> None:
         """The graph for CUDA may have been exported on a machine with no GPU to try it on."""
@@ -111,11 +117,20 @@ class Labeler:
         """One result a text, in order. Texts are taken in chunks, so any number will do."""
         if isinstance(texts, str):
             raise TypeError("label_many takes several texts. Use label for one.")
-        remaining = map(_as_text, texts)
-        chunks = iter(lambda: list(islice(remaining, CHUNK_SIZE)), [])
-        label_chunk = partial(self._label_chunk, evidence=evidence)
-        results = chain.from_iterable(overlapped(label_chunk, chunks, self._reader.streams))
+        results = chain.from_iterable(self._label_in_chunks(map(_as_text, texts), evidence))
         return (replace(r, notice=DEMO_NOTICE) for r in results) if self.is_demo else results
+
+    def _label_in_chunks(
+        self, texts: Iterator[str], evidence: bool
+    ) -> Iterator[list[LabelledReport]]:
+        first = list(islice(texts, CHUNK_SIZE))
+        chunks = chain([first], iter(lambda: list(islice(texts, CHUNK_SIZE)), []))
+        label = partial(self._label_chunk, evidence=evidence)
+        if len(first) < CHUNK_SIZE or self._reader.streams == 1:
+            yield from map(label, chunks)
+        else:
+            # One thread's Python runs while another's network does.
+            yield from map_in_order(label, chunks, self._reader.streams)
 
     def _label_chunk(self, texts: list[str], evidence: bool) -> list[LabelledReport]:
         reports = list(map(Report, texts))

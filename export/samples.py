@@ -25,11 +25,13 @@ class Sample:
 NO_SAMPLE = Sample()
 
 
-def read_sample(path: Path, choice: ColumnChoice, label_set: LabelSet) -> Sample:
+def read_sample(
+    path: Path, choice: ColumnChoice, label_set: LabelSet, most: int = _MOST_REPORTS
+) -> Sample:
     with errors_naming(path):
         table = read_reports(path, choice)
         usable = (r for r in table.rows if not r.row.broken and check_text(r.text) is Status.OK)
-        reports = list(islice(usable, _MOST_REPORTS))
+        reports = list(islice(usable, most))
         texts = [report.text for report in reports]
         if not set(map(key, label_set.classes)) <= set(map(key, table.header)):
             return Sample(texts)

@@ -15,14 +15,14 @@ from training.corpus import read_corpus
 from training.corpus.reports import compose_reports, write_reports
 from training.hardware import choose_hardware
 from training.recipe import load_recipe
-from training.shipped.compact import CompactRecipe, is_held_out, train_compact
+from training.shipped.run import ShippedRecipe, is_held_out, train_shipped
 
 _REPORTS_TO_CHECK = 1000
 
 
 def rebuild(run: Path) -> None:
-    recipe = load_recipe(CompactRecipe, "compact-labeler", None)
-    train_compact(recipe, choose_hardware(Device.AUTO), run)
+    recipe = load_recipe(ShippedRecipe, "compact-labeler", None)
+    train_shipped(recipe, choose_hardware(Device.AUTO), run)
     ship(run)
 
 

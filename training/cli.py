@@ -5,6 +5,7 @@ from typer import Typer
 from training.annotation import cli as annotation
 from training.classifier.cli import classifier, import_baseline
 from training.demo.cli import demo
+from training.distillation.cli import distill
 from training.evaluation import cli as evaluation
 from training.labeler.cli import labeler
 from training.segmenter import cli as segmenter
@@ -17,6 +18,7 @@ train.add_typer(segmenter.app)
 
 app = Typer()
 app.add_typer(train, name="train")
+app.command()(distill)
 app.add_typer(evaluation.app)
 app.add_typer(study.app)
 app.add_typer(annotation.app)

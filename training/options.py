@@ -1,5 +1,6 @@
 """What the training commands share."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +17,9 @@ RecipeOption = Annotated[
 ]
 
 
-def print_result(card: Card, run: Path) -> None:
+def print_result(card: Card, run: Path, reports: Path | None = None) -> None:
     for data, scores in card.quality.items():
         figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
         messages.print(f"{data}: {figures}")
-    messages.print(f"Done. Next: befund export {run}")
+    check = ["--check-on", str(reports)] if reports and reports.exists() else []
+    messages.print(f"Done. Next: {shlex.join(['befund', 'export', str(run), *check])}")

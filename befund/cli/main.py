@@ -11,7 +11,7 @@ from befund.cli.options import messages
 from befund.errors import BefundError
 
 # Each module has an `app` with its commands, and imports its heavy libraries inside them.
-_STAGES = ("training.cli", "export.cli", "serve.cli")
+_STAGES = ("training.cli", "export.cli", "serve.cli", "bench.cli")
 _COMMANDS_OF_EXTRA = {
     "train": "train distill evaluate study annotate import demo export bench",
     "serve": "serve release rollback",

@@ -14,9 +14,9 @@ from befund.labels import State
 from befund.tables.writing import write_table
 from training.corpus import Passage, joined, read_corpus
 from training.corpus.reports import compose_reports, write_reports
+from training.labeler.compact import compact_config
 from training.labeler.model import new_encoder
-from training.shipped.compact import compact_config
-from training.shipped.vocabulary import learn_vocabulary
+from training.labeler.vocabulary import learn_vocabulary
 
 _FINDING = "Pneumothorax"
 _UNLABELLED_REPORTS, _GOLD_REPORTS, _FILMS = 6000, 1000, 400

@@ -38,6 +38,9 @@ def labeler(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     seed: int | None = None,
+    report_words: Annotated[
+        int | None, Option(help="Give this many words of the reports a token each, for speed.")
+    ] = None,
     text_column: TextColumns = None,
     id_column: IdColumn = None,
     patient_column: PatientColumn = None,
@@ -60,6 +63,7 @@ def labeler(
         batch_size=batch_size,
         learning_rate=learning_rate,
         seed=seed,
+        report_words=report_words,
     )
     hardware = choose_hardware(device)
     choice = ColumnChoice(text_column or (), id_column, patient_column)
@@ -69,4 +73,4 @@ def labeler(
     weak_table = load_weak(reports, choice, rules) if reports and rules else None
     stages = plan_stages(weak_table, gold_table, settings)
     checkpoint = train_labeler(stages, classes, settings, hardware, output)
-    print_result(checkpoint.card, output)
+    print_result(checkpoint.card, output, gold or reports)

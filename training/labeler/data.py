@@ -1,7 +1,7 @@
 """Load gold and weakly labelled reports, and split both by patient."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from befund import Labeler
@@ -15,7 +15,7 @@ from befund.tables.gold import class_columns, gold_labels
 from befund.tables.reports import errors_naming, read_reports
 from befund.tables.standard_input import as_file
 from training.patients import find_patient_column, patient_in
-from training.splits import Split, patient_key, split_by_patient
+from training.splits import Parts, Split, note_part, patient_key, split_by_patient
 
 _WEAK_VALIDATION_FRACTION = 0.1
 
@@ -33,14 +33,20 @@ class TrainingTable:
     reports: list[TrainingReport]
     # If not, each distinct text counts as a patient.
     has_patients: bool
+    # What a `split` column says, where its cells are filled.
+    parts: Parts = field(default_factory=dict)
 
 
 def load_gold(path: Path, choice: ColumnChoice, label_set: LabelSet) -> TrainingTable:
     return _load(path, choice, label_set)
 
 
+def load_unlabelled(path: Path, choice: ColumnChoice) -> TrainingTable:
+    return _load(path, choice, None)
+
+
 def load_weak(path: Path, choice: ColumnChoice, rules: Labeler) -> TrainingTable:
-    table = _load(path, choice, None)
+    table = load_unlabelled(path, choice)
     results = list(rules.label_many(report.text for report in table.reports))
     _report_skipped(path, Counter(result.status for result in results))
     reports = [
@@ -53,11 +59,13 @@ def load_weak(path: Path, choice: ColumnChoice, rules: Labeler) -> TrainingTable
 
 def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> TrainingTable:
     reports = []
+    parts: Parts = {}
     statuses: Counter[Status] = Counter()
     with as_file(path) as file, errors_naming(path):
         table = read_reports(file, choice)
         classes = class_columns(table.header, label_set) if label_set else {}
-        used = [*table.used_columns, *classes.values()]
+        split_columns = [n for n, name in enumerate(table.header) if key(name) == "split"]
+        used = [*table.used_columns, *classes.values(), *split_columns]
         patient_column = find_patient_column(table.header, used, choice)
         for report in table.rows:
             status = Status.BAD_ROW if report.row.broken else check_text(Report(report.text).text)
@@ -71,11 +79,14 @@ def _load(path: Path, choice: ColumnChoice, label_set: LabelSet | None) -> Train
             )
             labels = gold_labels(report.row, classes, label_set) if label_set else {}
             reports.append(TrainingReport(report.id, patient, report.text, labels))
+            for column in split_columns:
+                if report.row[column].strip():
+                    note_part(parts, patient, report.row, column)
         if patient_column is None and len({report.id for report in reports}) < len(reports):
             # An id that repeats may well be the patient's.
             find_patient_column(table.header, set(used) - {choice.id_column(table.header)}, choice)
     _report_skipped(path, statuses)
-    return TrainingTable(reports, patient_column is not None)
+    return TrainingTable(reports, patient_column is not None, parts)
 
 
 def _report_skipped(path: Path, statuses: Counter[Status]) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from befund.cli.options import messages
 from befund.labels import LabelSet
@@ -16,6 +16,7 @@ from befund.reports.report import Report
 from training.hardware import Hardware
 from training.labeler.data import TrainingReport, TrainingTable, check_patients_match, split_weak
 from training.labeler.model import LabelerCheckpoint
+from training.labeler.report_words import add_report_words
 from training.labeler.task import Example, LabelerTask, targets_of
 from training.loop import fit
 from training.metrics import macro_f1
@@ -31,6 +32,8 @@ class LabelerRecipe(Schedule):
     encoder: str
     language: str = Field("de", pattern="^[a-z]{2}$")
     max_tokens: int = Field(ge=16)
+    # How many words of the reports become tokens of their own.
+    report_words: NonNegativeInt = 0
     validation_fraction: float = Field(gt=0, lt=1)
     test_fraction: float = Field(ge=0, lt=1)
     weak_validation_reports: PositiveInt
@@ -86,6 +89,9 @@ def train_labeler(
             return LabelerCheckpoint.load(folder / CHECKPOINT_FOLDER)
         write_splits(stages, folder)
         messages.print(f"Training the {_REGIMES[tuple(stages)]} regime on {hardware}.")
+        if recipe.report_words and not start_from:
+            training = [report for split in stages.values() for report in split.train]
+            add_report_words(checkpoint, training, recipe.report_words)
         quality: dict[str, dict[str, float]] = {}
         test = stages["gold"].test if "gold" in stages else []
         for stage, split in stages.items():

@@ -1,0 +1,1 @@
+"""Compare a bundle with the stock ways to run the same model."""

@@ -1,0 +1,1 @@
+"""Teach a compact labeler what a large one knows."""

@@ -30,6 +30,8 @@ class OfPatient(Protocol):
 
 
 Item = TypeVar("Item", bound=OfPatient)
+# For each patient: train, validation or test.
+Parts = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -68,17 +70,35 @@ def split_by_patient(
 
 
 def split_as_given(items: Sequence[Item], rows: Sequence[Row], column: int) -> Split[Item]:
-    split: Split[Item] = Split([], [], [])
-    part_of: dict[str, str] = {}
+    part_of: Parts = {}
     for item, row in zip(items, rows, strict=True):
-        if (part := _PART_NAMES.get(key(row[column]))) is None:
-            raise BefundError(f"Row {row.number}: the split must be train, validation or test.")
-        if part_of.setdefault(item.patient, part) != part:
-            raise BefundError(
-                f"Row {row.number} is in {part}, its patient also in {part_of[item.patient]}."
-            )
-        vars(split)[part].append(item)
+        note_part(part_of, item.patient, row, column)
+    return split_into(items, part_of)
+
+
+def note_part(part_of: Parts, patient: str, row: Row, column: int) -> None:
+    if (part := _PART_NAMES.get(key(row[column]))) is None:
+        raise BefundError(f"Row {row.number}: the split must be train, validation or test.")
+    if part_of.setdefault(patient, part) != part:
+        raise BefundError(f"Row {row.number} is in {part}, its patient also in {part_of[patient]}.")
+
+
+def split_into(items: Sequence[Item], part_of: Parts) -> Split[Item]:
+    """A patient with no part is for training."""
+    split: Split[Item] = Split([], [], [])
+    for item in items:
+        vars(split)[part_of.get(item.patient, "train")].append(item)
     return split
+
+
+def complete_split(
+    items: Sequence[Item], given: Parts, validation_fraction: float, test_fraction: float, seed: int
+) -> Split[Item]:
+    """Keep the parts that their table gives. One that it does not name is drawn from the rest."""
+    known = split_into(items, given)
+    fractions = 0 if known.validation else validation_fraction, 0 if known.test else test_fraction
+    drawn = split_by_patient(known.train, *fractions, seed)
+    return Split(drawn.train, known.validation + drawn.validation, known.test + drawn.test)
 
 
 def write_splits(stages: Mapping[str, Split[Item]], folder: Path) -> None:

@@ -32,7 +32,7 @@ class Reference:
 class Scored:
     """A classifier's answers."""
 
-    # [image, finding], NaN for an image that it refused.
+    # [image, finding], NaN for an image that it refused and for a finding that it lacks.
     probabilities: Floats
     thresholds: Sequence[float | None]
 

@@ -84,8 +84,11 @@ def compare(
         for name, model in models.items()
         if isinstance(model, Sheet)
     }
+    texts = [case.text for case in reference.cases]
     answers = {
-        name: run_labeler(model, reference) if isinstance(model, Labeler) else tables[name]
+        name: run_labeler(model, texts, reference.classes)
+        if isinstance(model, Labeler)
+        else tables[name]
         for name, model in models.items()
     }
     evaluation = score_labelers(reference, answers, classes, pairs, resampling)
@@ -121,8 +124,11 @@ def _compare_classifiers(
         for name, model in models.items()
         if isinstance(model, Sheet)
     }
+    images = [case.image for case in whole.cases if case.image]
     scored = {
-        name: run_classifier(model, whole) if isinstance(model, Classifier) else tables[name]
+        name: run_classifier(model.classify, images, whole.classes)
+        if isinstance(model, Classifier)
+        else tables[name]
         for name, model in models.items()
     }
     reference, answers = without_refused(whole, scored)

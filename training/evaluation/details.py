@@ -92,6 +92,7 @@ def curves(
             continue
         known = present | absent
         scores = {model: own.probabilities[known, column] for model, own in answers.items()}
+        scores = {model: own for model, own in scores.items() if not np.isnan(own).any()}
         with_auc = {
             f"{model}: {shown(evaluation.models[model][AUC].classes[name])}": own
             for model, own in scores.items()

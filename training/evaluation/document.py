@@ -59,6 +59,7 @@ def print_section(section: Section) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
+    console.print(f"\n{section.title}\n", style="bold underline")
     for table in section.tables:
         shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for name in table.header:

@@ -9,6 +9,7 @@ from befund.labels import LabelSet
 from befund.tables.columns import ColumnChoice, key
 from befund.tables.reports import errors_naming, text_in
 from befund.tables.sources import Row
+from training.classifier.data import file_in
 from training.evaluation.cases import Case, Reference
 from training.evaluation.sheets import Sheet, read_sheet
 from training.metrics import NO_STATE
@@ -74,7 +75,7 @@ def _cases(
     for row, name in zip(sheet.rows, ids, strict=True):
         cell = "" if patient_column is None else row[patient_column].strip()
         patient = patient_key(cell) if cell else f"unknown {name} {row.number:09}"
-        image = folder / name.replace("\\", "/") if of_images else None
+        image = file_in(folder, name) if of_images else None
         cases[row.number] = Case(name, patient, text_in(row, text_columns), image)
     return cases
 

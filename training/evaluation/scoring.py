@@ -73,16 +73,18 @@ def name_of(pair: Pair) -> str:
 def score_labelers(
     reference: Reference,
     answers: Mapping[str, Codes],
-    label_set: LabelSet,
+    label_set: LabelSet | None,
     pairs: Sequence[Pair],
     resampling: Resampling,
 ) -> Evaluation:
+    """Without a label set, the reference knows only present and absent, and there is no F1."""
+    tasks = tasks_of(label_set) if label_set else {}
     statistics = {}
     notes = list(reference.notes)
     for model, found in answers.items():
         data = reference.classes, reference.states, found
         statistics[model] = [
-            *(f1_statistic(f"{task} F1", own, *data) for task, own in tasks_of(label_set).items()),
+            *(f1_statistic(f"{task} F1", own, *data) for task, own in tasks.items()),
             *(recall_statistic(measure, own, *data) for measure, own in _RECALLS.items()),
         ]
         if refused := int((found == NO_STATE).all(axis=1).sum()):
@@ -97,7 +99,7 @@ def without_refused(
     reference: Reference, answers: Mapping[str, Scored]
 ) -> tuple[Reference, dict[str, Scored]]:
     """An image without a score has no rank, so it is left out for every model."""
-    kept = ~np.any([np.isnan(own.probabilities).any(axis=1) for own in answers.values()], axis=0)
+    kept = ~np.any([np.isnan(own.probabilities).all(axis=1) for own in answers.values()], axis=0)
     if not kept.any():
         raise BefundError("No image has a score. Check the paths, and see `befund classify`.")
     note = f"{(~kept).sum():,} of {len(kept):,} images have no score, and are left out."
@@ -119,9 +121,9 @@ def score_classifiers(
     present, absent = is_among(reference.states, PRESENT), is_among(reference.states, ABSENT)
     statistics = {}
     for model, scored in answers.items():
-        findings = list(
-            zip(reference.classes, present.T, absent.T, scored.probabilities.T, strict=True)
-        )
+        has_score = ~np.isnan(scored.probabilities)
+        columns = present & has_score, absent & has_score, np.nan_to_num(scored.probabilities)
+        findings = list(zip(reference.classes, *(own.T for own in columns), strict=True))
         decided = scored.decisions()
         # Without a threshold, a finding has no decisions to be right or wrong.
         wanted = np.where(decided == NO_STATE, decided, reference.states)

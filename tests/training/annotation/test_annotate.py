@@ -254,3 +254,8 @@ def test_a_test_sample_that_takes_everything_is_refused(annotate, tmp_path):
     printed = annotate("choose", "reports.csv", "--model", "rules", "--test-count", 300, fails=True)
     assert "--test-count" in printed
     assert not (tmp_path / "annotation").exists()
+
+
+def test_an_empty_archive_is_refused(annotate):
+    write_archive("empty.csv", ["id", "text"], [["1", ""]])
+    assert "no readable report" in annotate("choose", "empty.csv", "--model", "rules", fails=True)

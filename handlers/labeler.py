@@ -23,7 +23,7 @@ _MOST_BYTES_FOR_ONE_THREAD = 40_000_000
 class LabelerHandler(Handler):
     def load(self, bundle: Path, placement: Placement) -> Labeler:
         if (bundle / GRAPH_FILE).stat().st_size <= _MOST_BYTES_FOR_ONE_THREAD:
-            placement = replace(placement, threads=1)
+            placement = replace(placement, threads=placement.threads or 1)
         self._open = partial(Labeler, bundle, **asdict(placement))
         self._own = self._open()
         return self._own

@@ -77,12 +77,14 @@ def ready(
 @app.command()
 def release(
     bundle: Annotated[Path, Argument(help="The new version, as `befund export` wrote it.")],
+    options: Annotated[
+        list[str] | None,
+        Argument(help="After `--`: options for `befund evaluate`, such as --text-column."),
+    ] = None,
     reference: Annotated[
         Path | None, Option(help="Gold reports or labelled images that neither was trained on.")
     ] = None,
-    tolerance: Annotated[
-        float, Option(min=0, max=1, help="By how much a mean score may fall.")
-    ] = 0,
+    tolerance: Annotated[float, Option(min=0, max=1, help="By how much a score may fall.")] = 0,
     unchecked: Annotated[bool, Option("--unchecked", help="Release with no comparison.")] = False,
     model_store: ModelStore = _STORE,
 ) -> None:
@@ -92,7 +94,9 @@ def release(
 
     if unchecked and reference:
         raise BefundError("Choose either --reference or --unchecked.")
-    check = partial(refuse_if_worse, reference=reference, tolerance=tolerance)
+    check = partial(
+        refuse_if_worse, reference=reference, tolerance=tolerance, options=options or ()
+    )
     release(bundle, model_store, None if unchecked else check)
 
 

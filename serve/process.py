@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from befund.runtime import Device
+from befund.runtime import Device, usable_cores
 from serve.state import StateFolder
 
 CONFIG = Path(__file__).parent / "config.properties"
@@ -87,8 +87,7 @@ def _environment(
     # TS_CONFIG_FILE and its kin would override the settings above.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TS_")}
     if workers and workers > 1:
-        cores = psutil.cpu_count(logical=False) or 1
-        inherited.setdefault("BEFUND_THREADS", str(max(cores // workers, 1)))
+        inherited.setdefault("BEFUND_THREADS", str(max(usable_cores() // workers, 1)))
     return inherited | {
         "TMPDIR": temporary,
         "TEMP": temporary,

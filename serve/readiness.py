@@ -39,11 +39,13 @@ class Probe(Record):
         return cls(name=name, version=version, body=body, media_type=media_type, known=known)
 
     def check(self, answer: dict[str, Any]) -> None:
+        if "message" in answer:
+            raise BefundError(f"{self.name} {self.version} does not work: {answer['message']}")
         if isinstance(self.known, KnownAnswer):
-            states = {name: label["state"] for name, label in answer.get("labels", {}).items()}
+            states = {name: label["state"] for name, label in answer["labels"].items()}
             is_right = states == self.known.labels
         else:
-            is_right = "findings" in answer and all(
+            is_right = all(
                 abs(answer["findings"][name]["probability"] - expected) <= _TOLERANCE
                 for name, expected in self.known.probabilities.items()
             )

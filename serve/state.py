@@ -84,6 +84,7 @@ class StateFolder:
     def offer_to_proxy(self, token: str) -> None:
         folder = Path("tokens", token)
         (self.work / folder).mkdir(parents=True, exist_ok=True)
+        self.withdraw_from_proxy()
         self.token_link.symlink_to(folder)
 
     def withdraw_from_proxy(self) -> None:

@@ -6,20 +6,23 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
-from zipfile import ZipFile
 
+from befund.bundle import SHIPPED_LABELER
+from benchmarks.testbed import copy_as
+from benchmarks.traffic import MARKER
 from tests.commands import BEFUND, ROOT, Server, befund, free_ports
+from tests.servers import append_code
 
 
-def test_it_serves_with_the_code_inside_the_archive(tmp_path):
+def test_it_serves_the_chosen_version_with_the_code_inside_its_archive(tmp_path):
+    for version in ("chosen", "withdrawn"):
+        copy_as(SHIPPED_LABELER, tmp_path / version, version=version)
     befund("export", cwd=tmp_path)
-    archive = tmp_path / "model_store/report-labeler.mar"
-    with ZipFile(archive) as original:
-        files = {name: original.read(name) for name in original.namelist()}
-    files["befund/reports/status.py"] += b"\nCAUSES[Status.EMPTY] = 'from the archive'\n"
-    with ZipFile(archive, "w") as changed:
-        for name, content in files.items():
-            changed.writestr(name, content)
+    befund("export", "chosen", cwd=tmp_path)
+    befund("release", "withdrawn", "--unchecked", cwd=tmp_path)
+    befund("rollback", cwd=tmp_path)
+    code = "CAUSES[Status.EMPTY] = 'from the archive'"
+    append_code(tmp_path / "model_store/report-labeler.mar", "befund/reports/status.py", code)
 
     port = free_ports()
     settings = (ROOT / "serve/config.properties").read_text()
@@ -35,6 +38,10 @@ def test_it_serves_with_the_code_inside_the_archive(tmp_path):
         server = wait_for_answer(tmp_path / "key_file.json", port)
         assert server.states("Kein Pneumothorax.")["Pneumothorax"] == "negative"
         assert server.post("")[1]["message"] == "from the archive"
+        assert server.post("Kein Erguss.")[1]["model"]["version"] == "chosen"
+        assert server.post(f"{MARKER} 50%", "application/x-www-form-urlencoded")[0] >= 400
+        assert MARKER not in "".join(log.read_text() for log in (tmp_path / "logs").iterdir())
+        assert (tmp_path / "key_file.json").stat().st_mode & 0o077 == 0
         assert not (tmp_path / "logs/access_log.log").exists()
     finally:
         subprocess.run([torchserve, "--stop", "--foreground"], **place)

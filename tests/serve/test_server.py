@@ -1,15 +1,23 @@
-"""`befund serve` with the shipped labeler, on real TorchServe."""
+"""`befund serve` with the shipped labeler and a tiny classifier, on real TorchServe."""
 
 import json
 import os
+import re
+import select
+import shutil
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from zipfile import ZipFile
 
 import psutil
 import pytest
 
+from befund import BefundError
 from befund.labels import CHEXPERT, CHEXPERT_VALUES
-from tests.commands import befund, read_jsonl, serving, table
+from tests.commands import befund, free_ports, read_jsonl, table
+from tests.servers import managed
 
 REPORT = "Herz vergrößert. Kein Pneumothorax."
 BAD_REQUESTS = [
@@ -19,6 +27,7 @@ BAD_REQUESTS = [
     (bytes(range(256)), "application/octet-stream", 400, "unreadable"),
     (b"vergr\xf6\xdfert", "text/plain; charset=utf-8", 400, "unreadable"),
     (b"Erguss", "text/plain; charset=zlib", 400, "unreadable"),
+    (b"Erguss", "text/plain; charset=punycode", 400, "unreadable"),
     (b'{"text": "Erguss', "application/json", 400, "bad_json"),
     (b'{"text": ["Erguss"]}', "application/json", 400, "bad_json"),
     (b'{"text": "Erguss \\ud800"}', "application/json", 400, "unreadable"),
@@ -26,12 +35,6 @@ BAD_REQUESTS = [
     (b"Kein Erguss", "application/x-www-form-urlencoded", 415, "form"),
     (b"Befund folgt", "text/plain", 422, "no_statement"),
 ]
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server")) as running:
-        yield running
 
 
 def test_a_report_comes_back_with_its_labels(server, shipped):
@@ -46,9 +49,11 @@ def test_a_report_comes_back_with_its_labels(server, shipped):
     assert answer["model"]["version"] == shipped.version
 
 
-def test_the_printed_curl_line_works(server):
-    answer = json.loads(subprocess.check_output(server.printed[-1], shell=True))
-    assert answer["labels"]["Pleural Effusion"]["state"] == "positive"
+def test_the_printed_curl_lines_work(server):
+    lines = server.printed[-1], server.process.stdout.readline()
+    image, report = (json.loads(subprocess.check_output(line, shell=True)) for line in lines)
+    assert "Pneumothorax" in image["findings"]
+    assert report["labels"]["Pleural Effusion"]["state"] == "positive"
 
 
 @pytest.mark.parametrize("token", ["", "wrong"])
@@ -117,35 +122,56 @@ def test_it_listens_on_loopback_only_and_keeps_its_token_private(server):
 
 def test_start_up_faults_get_one_clear_line(server, tmp_path):
     def error(*options, **environment):
-        arguments = ["serve", "--state-dir", tmp_path, *options]
+        arguments = ["serve", "--state-dir", tmp_path, "--port", free_ports(), *options]
         done = befund(*arguments, check=False, cwd=tmp_path, env=os.environ | environment)
         assert done.returncode == 1
+        assert "Traceback" not in done.stderr
         return done.stderr.splitlines()[-1]
 
     assert f"Port {server.port} is not free" in error("--port", server.port)
     assert "already uses" in error("--state-dir", server.state)
     assert "needs Java 17" in error(JAVA_HOME=str(tmp_path))
-    no_gpu = error("--port", server.port + 5, "--device", "cuda", CUDA_VISIBLE_DEVICES="")
-    assert "CUDA was asked for" in no_gpu
-    (tmp_path / "model_store/report-labeler.mar").write_text("cut off")
-    assert "report-labeler.mar is damaged" in error("--port", server.port + 5)
+    assert "needs numbers" in error(CUDA_VISIBLE_DEVICES="GPU-5ebe9f43")
+    assert "CUDA was asked for" in error("--device", "cuda", CUDA_VISIBLE_DEVICES="")
+    archive = tmp_path / "model_store/report-labeler.mar"
+    shutil.copy(archive, archive.with_name("copy.mar"))
+    assert "copy.mar is the model 'report-labeler'" in error()
+    archive.with_name("copy.mar").unlink()
+    data = bytearray(archive.read_bytes())
+    data[len(data) // 2] ^= 1
+    archive.write_bytes(data)
+    assert re.search(r"report-labeler.mar is damaged: \S+ fails its checksum", error())
+    archive.write_text("cut off")
+    assert "report-labeler.mar is damaged" in error()
 
 
-def test_sigterm_leaves_no_process_and_no_token(tmp_path):
-    with serving(tmp_path) as server:
-        children = psutil.Process(server.process.pid).children(recursive=True)
-    assert server.process.returncode == 0
-    assert len(children) >= 3
-    assert not [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
-    assert "No server" in befund("token", "--state-dir", server.state, check=False).stderr
+def test_models_come_from_the_store_alone(server, tmp_path):
+    """The listener and the folder stand for any other machine and any other place."""
+    with ZipFile(server.state.parent / "model_store/cxr-classifier.mar") as archive:
+        archive.extractall(tmp_path / "elsewhere")
+    shutil.copy(archive.filename, tmp_path / "other.mar")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        remote = f"http://127.0.0.1:{listener.getsockname()[1]}/other.mar"
+        for url in (remote, (tmp_path / "other.mar").as_uri(), tmp_path / "elsewhere"):
+            for path in ("/models?model_name=other&url=", "/workflows?url="):
+                with pytest.raises(BefundError, match="TorchServe refused"):
+                    managed(server).manage("POST", f"{path}{url}")
+        assert not select.select([listener], [], [], 0)[0]
+    assert len(managed(server).manage("GET", "/models")["models"]) == 2
 
 
-def test_what_torchserve_itself_refuses_stays_out_of_the_logs(server):
-    form = "application/x-www-form-urlencoded"
-    assert server.request("/predictions/report-labeler?MARKER", b"a=50% MARKER", form)[0] >= 400
-    assert server.request("/predictions/MARKER", b"MARKER", "text/plain")[0] == 404
-    assert server.post(REPORT, token="MARKER")[0] == 400
-    assert "MARKER" not in "".join(log.read_text() for log in (server.state / "logs").iterdir())
+def test_a_token_does_not_expire(server):
+    tokens = json.loads((server.state / "torchserve-work/key_file.json").read_bytes())
+    assert int(tokens["inference"]["expiration time"][:4]) > date.today().year + 50
+
+
+def test_ready_asks_every_model(server, tmp_path):
+    lines = befund("ready", "--state-dir", server.state).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["cxr-classifier", "report-labeler"]
+    assert "No server" in befund("ready", "--state-dir", tmp_path, check=False).stderr
+    probe = managed(server).probes["report-labeler"].model_copy(update={"body": b"Kein Erguss."})
+    with pytest.raises(BefundError, match="does not give the answer it gave on export"):
+        managed(server).report_if_ready(probe)
 
 
 def test_explanations_add_the_deciding_sentence(server):

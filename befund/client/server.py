@@ -32,7 +32,8 @@ BRIEFLY = Retry(
     backoff_factor=0.5,
     backoff_jitter=0.5,
     backoff_max=30,
-    retry_after_max=60,
+    # The proxy always names one second, which would use up the tries before a restart is over.
+    respect_retry_after_header=False,
     raise_on_status=False,
 )
 # About three minutes, which outlasts a restart.

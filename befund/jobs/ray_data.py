@@ -42,7 +42,7 @@ def fill_on_ray(run: Run[Item], folder: PartFolder, numbers: Collection[int]) ->
     receipts = parts.map_batches(
         PartWriter,
         fn_constructor_args=(run.job.without_input(), run.worker.identity, device, folder),
-        batch_size=None,
+        batch_size=1,
         batch_format="pyarrow",
         compute=ActorPoolStrategy(
             min_size=1,
@@ -91,7 +91,7 @@ class _Input(Datasource, Generic[Item]):
     """`numbers` is fixed beforehand, since Ray needs a task to yield the same on a second try."""
 
     def __init__(self, job: Job[Item], part_size: int, numbers: Collection[int]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._job, self._part_size, self._numbers = job, part_size, numbers
 
     def estimate_inmemory_data_size(self) -> None:

@@ -6,9 +6,9 @@ import subprocess
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
-from urllib3.util import Retry
 
 from befund import BefundError, ImageStatus, Status
 from befund.client import RemoteClassifier, RemoteLabeler, Server
@@ -43,6 +43,7 @@ class Handler(BaseHTTPRequestHandler):
         refusal = {"type": mock.cause, "message": body.decode("latin-1")}
         data = json.dumps(answer if code == 200 else refusal).encode()
         self.send_response(code)
+        self.send_header("Retry-After", "1")
         self.send_header("Location", mock.location)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
@@ -64,9 +65,16 @@ class Mock(ThreadingHTTPServer):
 
 
 @pytest.fixture
-def start(monkeypatch):
+def pauses(monkeypatch):
+    """The client's pauses are noted, and not taken."""
+    noted = []
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=noted.append))
+    return noted
+
+
+@pytest.fixture
+def start(monkeypatch, pauses):
     monkeypatch.setenv("BEFUND_KEY", "key")
-    monkeypatch.setattr(Retry, "sleep", lambda *_: None)
     with ExitStack() as stack:
 
         def start(tls=None):
@@ -98,11 +106,12 @@ def test_an_outage_costs_no_row(mock, fault):
 
 
 @pytest.mark.parametrize("fault", [503, DROP])
-def test_a_server_that_stays_down_is_not_blamed_on_the_film(mock, fault):
+def test_a_server_that_stays_down_is_not_blamed_on_the_film(mock, fault, pauses):
     classifier = RemoteClassifier(Server(mock.url))
     mock.code_for = lambda _: fault
     with pytest.raises(BefundError, match=mock.url):
         classifier.classify(b"film")
+    assert 170 < sum(pauses) < 200
 
 
 def test_nor_is_overload(mock):

@@ -16,6 +16,7 @@ from tests.archives import (
     write_films,
 )
 from tests.commands import befund, befund_here, serving
+from tests.servers import proxying
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,18 @@ def test_scores_and_heat_maps_equal_the_local_ones(run, server, work):
     assert served == run("classify films --heatmaps local --model bundle")
     assert served[0].count("DEMO") == 8
     assert files_below(work / "served") == files_below(work / "local") != {}
+
+
+def test_both_commands_work_through_the_proxy(run, server, work):
+    with proxying(work, server.state, server.port) as proxy:
+        (work / "key").write_text(f"{proxy.key}\r\n", "utf-8-sig")
+        remote = f"--server https://127.0.0.1:{proxy.port} --ca-file {proxy.certificate}"
+        labels = "label in.csv --label-set icu --evidence"
+        assert run(f"{labels} {remote} --key-file key") == run(labels)
+        assert run(f"classify films {remote} --key-file key") == run(
+            "classify films --model bundle"
+        )
+        assert "refuses the key" in run(f"{labels} {remote}", code=1)[1]
 
 
 def test_odd_texts_get_the_local_status(run, server, shipped):

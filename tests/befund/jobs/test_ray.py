@@ -37,13 +37,14 @@ from tests.commands import befund, befund_here
 
 read_table = pyarrow.parquet.read_table
 # `ray start` joins no second node on loopback. This runs until its standard input ends.
+# The GPUs exist in Ray's books only, so the workers get a share of one and then take the CPU.
 TWO_NODES = """
 import sys
 from ray.cluster_utils import Cluster
 
 cluster = Cluster()
 for _ in range(2):
-    cluster.add_node(num_cpus=1, num_gpus=0, resources={"TPU": 0}, include_dashboard=False)
+    cluster.add_node(num_cpus=1, num_gpus=1, resources={"TPU": 0}, include_dashboard=False)
 print(cluster.address, flush=True)
 sys.stdin.read()
 cluster.shutdown()
@@ -147,7 +148,7 @@ def test_films_on_a_local_cluster_that_keeps_to_loopback(tmp_path, short_folder,
         return job.poll() is not None
 
     with started(*on_ray, env=os.environ | {"TMPDIR": str(short_folder)}) as job:
-        wait_for(watch_to_the_end, job, pause=0.3)
+        wait_for(watch_to_the_end, job, pause=1)
         assert job.returncode == 0, job.stderr.read()
     assert hosts
     assert all(ip_address(host.removeprefix("::ffff:")).is_loopback for host in hosts), hosts

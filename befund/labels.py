@@ -24,6 +24,7 @@ class State(StrEnum):
 STATES = tuple(State)
 _NORMAL_STATES = (State.BLANK, State.POSITIVE)
 _BINARY_STATES = (State.NEGATIVE, State.POSITIVE)
+_OWN_COLUMNS = {"id", "patient", "text", "status", "evidence", "notice"}
 _NAMED = Path(__file__).parent / "label_sets"
 CHEXPERT_VALUES = {
     State.BLANK: None,
@@ -58,7 +59,7 @@ class LabelSet(BaseModel):
     def _check_names(self) -> Self:
         if len(set(self.classes)) != len(self.classes):
             raise ValueError("a class is listed twice")
-        if taken := {name.casefold() for name in self.classes} & {"id", "status", "text"}:
+        if taken := {name.casefold() for name in self.classes} & _OWN_COLUMNS:
             raise ValueError(f"a label table has its own column {min(taken)!r}")
         if self.binary and self.normal_class:
             raise ValueError("a binary label set has no normal class")

@@ -28,3 +28,21 @@ def tiny_encoder(tmp_path_factory):
     from tests.tiny import write_tiny_encoder
 
     return write_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def tiny_teacher(tmp_path_factory, tiny_encoder):
+    """The bundle of a tiny BERT that has learned the tiny reports. gold.csv lies beside it."""
+    from tests import tiny
+    from tests.commands import befund_here
+
+    folder = tmp_path_factory.mktemp("teacher")
+    (folder / "recipe.toml").write_text(f"{tiny.RECIPE}encoder = '{tiny_encoder}'\n")
+    tiny.write_reports(folder / "gold.csv", 400, gold=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        train = "train labeler --gold gold.csv --recipe recipe.toml --epochs 20 -o run"
+        assert befund_here(*train.split()) == 0
+        export = "export run --check-on gold.csv --bundles . --name teacher --version 1"
+        assert befund_here(*export.split()) == 0
+    return folder / "teacher-1"

@@ -12,19 +12,21 @@ import torch
 
 from befund.errors import BefundError
 from befund.files import staged
+from training import processes
 from training.hardware import Hardware
 from training.progress import TrainingProgress
 from training.recipe import Schedule
+from training.sharing import shared_loss
 from training.storage import load_weights, save_weights
 
-Batch = TypeVar("Batch")
+Item = TypeVar("Item")
 _BEST_FILE = "best.safetensors"
 _STATE_FILE = "state.pt"
 _DONE_FILE = "done"
 SECONDS_BETWEEN_SAVES = 120.0
 
 
-class Task(Protocol[Batch]):
+class Task(Protocol[Item]):
     """What the loop needs to know about a model and its data."""
 
     metric: str
@@ -33,12 +35,14 @@ class Task(Protocol[Batch]):
     @property
     def model(self) -> torch.nn.Module: ...
 
-    def batches(self, batch_size: int, rng: random.Random) -> Sequence[Batch]:
+    def batches(self, batch_size: int, rng: random.Random) -> Sequence[Sequence[Item]]:
         """One epoch. Every epoch has the same number of batches."""
 
-    def loss(self, batch: Batch) -> torch.Tensor: ...
+    def loss(self, batch: Sequence[Item]) -> torch.Tensor:
+        """The mean over the batch."""
 
-    def validate(self) -> float: ...
+    def validate(self) -> float:
+        """The same in every process."""
 
 
 @dataclass
@@ -48,27 +52,32 @@ class _Position:
     best_step: int = 0
 
 
-def fit(task: Task[Batch], schedule: Schedule, hardware: Hardware, folder: Path) -> float:
+def fit(task: Task[Item], schedule: Schedule, hardware: Hardware, folder: Path) -> float:
     """Train, or go on where the folder's run stopped.
 
     Leaves the model with its best weights, and returns their validation score.
     """
     task.model.to(hardware.device)
     if not (folder / _DONE_FILE).exists():
-        best = _Trainer(task, schedule, hardware, folder).run(task)
-        with staged(folder / _DONE_FILE) as draft:
-            draft.write_text(str(best))
-    (folder / _STATE_FILE).unlink(missing_ok=True)
+        _mark_done(folder, _Trainer(task, schedule, hardware, folder).run(task))
+    processes.by_leader((folder / _STATE_FILE).unlink)(missing_ok=True)
     load_weights(task.model, folder / _BEST_FILE)
     task.model.eval()
     return float((folder / _DONE_FILE).read_text())
 
 
+@processes.by_leader
+def _mark_done(folder: Path, best: float | None) -> None:
+    with staged(folder / _DONE_FILE) as draft:
+        draft.write_text(str(best))
+
+
 class _Trainer:
     def __init__(
-        self, task: Task[Batch], schedule: Schedule, hardware: Hardware, folder: Path
+        self, task: Task[Item], schedule: Schedule, hardware: Hardware, folder: Path
     ) -> None:
         self.model = task.model
+        self.loss = shared_loss(task.model, task.loss)
         self.schedule = schedule
         self.hardware = hardware
         self.folder = folder
@@ -81,7 +90,7 @@ class _Trainer:
         self.position = self._restore()
         self.saved_at = time.monotonic()
 
-    def run(self, task: Task[Batch]) -> float | None:
+    def run(self, task: Task[Item]) -> float | None:
         schedule, position = self.schedule, self.position
         per_epoch = len(self._batches(task, 0))
         total = per_epoch * schedule.epochs
@@ -95,26 +104,27 @@ class _Trainer:
                     break
                 batches = self._batches(task, epoch)
                 for index in range(position.step % per_epoch, per_epoch):
-                    progress.advance(self._step(task, batches[index], total))
+                    progress.advance(self._step(batches[index], total))
                     if index + 1 in validate_after:
                         progress.note_validation(epoch + 1, task.metric, *self._validate(task))
                     elif time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
                         self._save()
         return position.best
 
-    def _batches(self, task: Task[Batch], epoch: int) -> Sequence[Batch]:
+    def _batches(self, task: Task[Item], epoch: int) -> Sequence[Sequence[Item]]:
         rng = random.Random(f"{self.schedule.seed} {epoch}")
         return task.batches(self.schedule.batch_size, rng)
 
-    def _step(self, task: Task[Batch], batch: Batch, total: int) -> float:
+    def _step(self, batch: Sequence[Item], total: int) -> float:
         # Seeding each step makes a resumed run draw the same dropout as an unbroken one.
-        torch.manual_seed(self.schedule.seed * 1_000_003 + self.position.step)
+        step_seed = self.schedule.seed * 1_000_003 + self.position.step
+        torch.manual_seed(step_seed * processes.count() + processes.rank())
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate_at(self.schedule, self.position.step, total)
         if not self.model.training:
             self.model.train()
         with self.hardware.autocast():
-            loss = task.loss(batch)
+            loss = self.loss(batch)
         if not math.isfinite(value := loss.item()):
             raise BefundError("The training loss is no longer finite. Lower the learning rate.")
         self.scaler.scale(loss).backward()
@@ -129,7 +139,7 @@ class _Trainer:
         self.position.step += 1
         return value
 
-    def _validate(self, task: Task[Batch]) -> tuple[float, bool]:
+    def _validate(self, task: Task[Item]) -> tuple[float, bool]:
         self.model.eval()
         with torch.no_grad(), self.hardware.autocast():
             score = task.validate()
@@ -137,12 +147,16 @@ class _Trainer:
         is_best = best is None or (score > best if task.higher_is_better else score < best)
         if is_best:
             self.position.best, self.position.best_step = score, self.position.step
+        if is_best and processes.rank() == 0:
             with staged(self.folder / _BEST_FILE) as draft:
                 save_weights(self.model, draft)
         self._save()
         return score, is_best
 
     def _save(self) -> None:
+        # The others do not wait for it, since their clocks would not agree on when to.
+        if processes.rank() > 0:
+            return
         state = {
             "model": self.model.state_dict(),
             "optimizer": self.optimizer.state_dict(),

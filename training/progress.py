@@ -20,7 +20,7 @@ class TrainingProgress:
             *Progress.get_default_columns(),
             MofNCompleteColumn(),
             console=messages,
-            disable=not messages.is_terminal,
+            disable=messages.quiet or not messages.is_terminal,
         )
         self.bar_task = self.bar.add_task(stage, total=total, completed=step)
 

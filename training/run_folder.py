@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,6 +13,7 @@ from befund.bundle import CHECKPOINT_FOLDER as CHECKPOINT_FOLDER
 from befund.cards import Record
 from befund.errors import BefundError
 from befund.files import staged
+from training import processes
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "model.safetensors"
@@ -39,6 +40,17 @@ def fingerprint(items: Iterable[object]) -> str:
 @contextmanager
 def claimed(folder: Path, recipe: Record, data_fingerprint: str) -> Iterator[None]:
     settings = recipe.model_dump(mode="json") | {"data": data_fingerprint}
+    if any(own != settings for own in processes.gather(settings)):
+        raise BefundError("The processes were given different recipes or data.")
+    with ExitStack() as locks:
+        _claim(folder, settings, locks)
+        if not all(processes.gather((folder / _RUN_FILE).exists())):
+            raise BefundError(f"{folder} must be on a file system that all processes share.")
+        yield
+
+
+@processes.by_leader
+def _claim(folder: Path, settings: dict[str, object], locks: ExitStack) -> None:
     if (folder / _RUN_FILE).exists():
         earlier = json.loads((folder / _RUN_FILE).read_bytes())
         if changed := [name for name in settings if settings[name] != earlier.get(name)]:
@@ -54,15 +66,14 @@ def claimed(folder: Path, recipe: Record, data_fingerprint: str) -> Iterator[Non
         with staged(folder / _RUN_FILE) as draft:
             draft.write_text(json.dumps(settings, indent=2) + "\n")
     try:
-        lock = FileLock(folder / _LOCK_FILE).acquire(timeout=0)
+        locks.enter_context(FileLock(folder / _LOCK_FILE).acquire(timeout=0))
     except Timeout:
         raise BefundError(f"Another process is training in {folder}.") from None
-    with lock:
-        for leftover in list(folder.rglob(".partial-*")):
-            shutil.rmtree(leftover, ignore_errors=True)
-        yield
+    for leftover in list(folder.rglob(".partial-*")):
+        shutil.rmtree(leftover, ignore_errors=True)
 
 
+@processes.by_leader
 def release(folder: Path, *own_files: str) -> None:
     """Give up a claim, so that the folder can take another run."""
     for name in (*own_files, _RUN_FILE):

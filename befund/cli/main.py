@@ -43,7 +43,11 @@ def build_app(command: str | None) -> typer.Typer:
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else None
     try:
-        build_app(command)()
+        try:
+            build_app(command)()
+        finally:
+            # Of several training processes only one speaks, but any may meet an error.
+            messages.quiet = False
     except (BefundError, OSError) as error:
         messages.print(f"Error: {error}")
         sys.exit(1)

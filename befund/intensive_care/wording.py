@@ -6,7 +6,7 @@ from pathlib import Path
 
 from befund.reports.wordlists import parse_entries
 from befund.rules.lexicon import Hit, longest_hits
-from befund.rules.phrase_files import Phrase, Wording, _slots
+from befund.rules.phrase_files import Phrase, Wording, slots_of
 
 _FOLDER = Path(__file__).parent / "phrases"
 
@@ -58,7 +58,7 @@ _GROUPS: tuple[str, ...] = (Wording.EXCEPT, *Device, *Position, *Marker)
 def read_wording(*topics: str) -> Iterator[Phrase]:
     for topic in topics:
         for entry in parse_entries((_FOLDER / f"{topic}.txt").read_text("utf-8")):
-            yield Phrase(topic, entry.group, _slots(entry.text))
+            yield Phrase(topic, entry.group, slots_of(entry.text))
 
 
 def best_hits(hits: list[Hit]) -> list[Hit]:

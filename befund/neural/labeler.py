@@ -65,19 +65,19 @@ class NeuralLabeler:
         self, reports: Sequence[Report], evidence: bool = False
     ) -> list[LabelledReport]:
         windows = self.cutter.cut_all(reports)
-        probabilities, rows = self.probabilities(windows)
+        probabilities, rows = self._probabilities(windows)
         precedence = self.heads.precedence(probabilities)
         results = [self._decode(probabilities, precedence, own) for own in rows]
         if evidence:
             if self.cutter.reading.unit == "report":
                 # A whole report points at no sentence, so each is read again by itself.
                 windows = self.cutter.cut_into_sentences(reports)
-                probabilities, rows = self.probabilities(windows)
+                probabilities, rows = self._probabilities(windows)
             for result, own, own_rows in zip(results, windows, rows, strict=True):
                 result.evidence.update(self._evidence(result, own, probabilities[own_rows]))
         return results
 
-    def probabilities(
+    def _probabilities(
         self, windows: Sequence[Sequence[Window]]
     ) -> tuple[Floats, list[NDArray[np.intp]]]:
         """[window, class, state] for each distinct window, and each report's rows in that."""

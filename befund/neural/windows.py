@@ -46,21 +46,15 @@ class WindowCutter:
 
         def windows_of(report: Report) -> Iterator[Window]:
             for sentence in report.findings:
-                text = self._text_of(report, sentence)
+                is_folded = self.reading.unit == "sentence"
+                text = sentence.folded if is_folded else _as_written(report, sentence)
                 if text not in known:
-                    known[text] = self.tokens_of(report, sentence)
+                    hints = self.hints.ids_for(sentence) if self.hints else ()
+                    known[text] = [ids + hints for ids in self._tokenize(text)]
                 for ids in known[text]:
                     yield Window(ids, sentence.start, sentence.end)
 
         return [list(windows_of(report)) for report in reports]
-
-    def tokens_of(self, report: Report, sentence: Sentence) -> list[TokenIds]:
-        """One window, unless the sentence overflows it."""
-        hints = self.hints.ids_for(sentence) if self.hints else ()
-        return [ids + hints for ids in self._tokenize(self._text_of(report, sentence))]
-
-    def _text_of(self, report: Report, sentence: Sentence) -> str:
-        return sentence.folded if self.reading.unit == "sentence" else _as_written(report, sentence)
 
     def _cut_whole(self, report: Report) -> list[Window]:
         whole = self._encode(clean(report.text), 0, len(report.text))

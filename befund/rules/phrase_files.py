@@ -121,7 +121,7 @@ def _read_file(path: Path) -> Iterator[Phrase]:
     topic, groups = _FILES[path.name]
     for entry in parse_entries(_read_text(path)):
         try:
-            yield Phrase(topic, _group(entry, groups), _slots(entry.text))
+            yield Phrase(topic, _group(entry, groups), slots_of(entry.text))
         except ValueError as error:
             raise BefundError(f"{path}, line {entry.line}: {error}.") from None
 
@@ -142,7 +142,7 @@ def _group(entry: Entry, groups: tuple[str, ...]) -> str:
     return groups[groups.index(entry.group)]
 
 
-def _slots(text: str) -> tuple[tuple[str, ...], ...]:
+def slots_of(text: str) -> tuple[tuple[str, ...], ...]:
     if foreign := _FOREIGN.search(text):
         raise ValueError(f"{foreign[0]!r} is not allowed; a phrase is plain text with *, | and ...")
     slots = tuple(slot for chunk in text.split() for slot in _chunk_slots(chunk))

@@ -17,15 +17,16 @@ from befund.files import staged
 from befund.reports.report import Report
 from befund.reports.screening import screen
 from befund.reports.status import Status
-from training.distillation.teacher import Targets, Teacher
+from training.distillation.teacher import Teacher, labels_by
 from training.hardware import Hardware
 from training.labeler.compact import CompactRecipe, new_compact
 from training.labeler.data import TrainingReport, TrainingTable, check_patients_match, split_weak
 from training.labeler.model import LabelerCheckpoint, TokenPooledModel
-from training.labeler.task import Example, LabelerTask
+from training.labeler.task import Example, LabelerTask, targets_of
 from training.labeler.vocabulary import PieceSplitter, common_words, finding_words, learn_vocabulary
 from training.loop import fit
 from training.metrics import Labels, macro_f1, micro_f1
+from training.processes import by_leader
 from training.run_folder import claimed, fingerprint
 from training.splits import Split, write_splits
 
@@ -62,8 +63,8 @@ def train_student(
                 for example in training
             ]
 
-        messages.print(f"Training on {len(training):,} distinct sentences on {hardware}.")
-        fit(LabelerTask(student, draw_epoch, validation), recipe, hardware, folder / "sentences")
+        messages.print(f"Training on {len(training):,} reports on {hardware}.")
+        fit(LabelerTask(student, draw_epoch, validation), recipe, hardware, folder / "student")
         described = {
             "trained_on": f"Distilled on {len(split.train):,} reports from {teacher.manifest.name} "
             f"{teacher.manifest.version} ({teacher.card.trained_on})",
@@ -116,19 +117,23 @@ def _new_student(
 def _examples(
     teacher: Teacher, student: LabelerCheckpoint, rows: Sequence[TrainingReport], file: Path
 ) -> list[Example]:
-    """The teacher's labels are kept in the file, without their text, for a resumed run."""
-    reports = [Report(row.text) for row in rows]
-    sentences = {s.folded: (report, s) for report in reports for s in report.findings}
-    if not file.exists():
-        messages.print(f"The teacher labels {len(reports):,} reports and their sentences.")
-        with staged(file) as draft:
-            np.save(draft, teacher.teach(reports, list(sentences)).astype(np.int8))
-    targets: Targets = np.load(file)
-    cutter = student.labeler().cutter
+    """The student reads sentences, and learns from the labels of their whole report."""
+    _write_targets(teacher, rows, file)
+    windows = student.labeler().cutter.cut_all([Report(row.text) for row in rows])
     return [
-        Example(cutter.tokens_of(report, sentence), own)
-        for (report, sentence), own in zip(sentences.values(), targets.tolist(), strict=True)
+        Example([window.ids for window in own], targets)
+        for own, targets in zip(windows, np.load(file).tolist(), strict=True)
     ]
+
+
+@by_leader
+def _write_targets(teacher: Teacher, rows: Sequence[TrainingReport], file: Path) -> None:
+    """Kept for a resumed run."""
+    if not file.exists():
+        messages.print(f"The teacher labels {len(rows):,} reports.")
+        targets = [targets_of(labels, teacher.card.label_set) for labels in teacher.label(rows)]
+        with staged(file) as draft:
+            np.save(draft, np.array(targets, np.int8))
 
 
 def _quality(
@@ -140,11 +145,7 @@ def _quality(
         return macro_f1(reference, predicted, label_set) | micro_f1(reference, predicted, label_set)
 
     def both(rows: Sequence[TrainingReport]) -> list[list[Labels]]:
-        reports = [Report(row.text) for row in rows]
-        return [
-            [result.labels for result in labeler.label_reports(reports)]
-            for labeler in (teacher.labeler, student.labeler())
-        ]
+        return [teacher.label(rows), labels_by(student.labeler(), rows)]
 
     name = f"{len(split.validation)} validation reports, against the teacher's labels"
     quality = {name: scores(*both(split.validation))}

@@ -1,25 +1,17 @@
-"""Get labels for single sentences from a labeler that was trained on whole reports."""
+"""The labeler that is distilled."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-from rich.progress import track
-
 from befund.bundle import open_bundle
-from befund.cli.options import messages
 from befund.errors import BefundError
-from befund.labels import STATES, LabelSet
-from befund.neural.heads import Floats
+from befund.labeler import CHUNK_SIZE
 from befund.neural.labeler import NeuralLabeler
 from befund.reports.report import Report
 from befund.runtime import Device, Placement
-from training.labeler.task import targets_of
-
-# Each class's state, as its place in STATES.
-Targets = NDArray[np.intp]
-_CHUNK_SIZE = 512
+from training.labeler.data import TrainingReport
+from training.metrics import Labels
+from training.processes import local_rank
 
 
 class Teacher:
@@ -34,42 +26,17 @@ class Teacher:
                 "A compact labeler reads findings only, and this label set covers the history too."
             )
         self.manifest, self.card = manifest, manifest.card
-        self.labeler, _ = NeuralLabeler.from_bundle(bundle, self.card, Placement(device))
+        placement = Placement(device, local_rank())
+        self._labeler, _ = NeuralLabeler.from_bundle(bundle, self.card, placement)
 
-    def teach(self, reports: Sequence[Report], sentences: Sequence[str]) -> Targets:
-        """[sentence, class], for the reports' distinct folded sentences.
-
-        A sentence that stands in several reports gets the state that it has in most of them.
-        """
-        row_of = {sentence: row for row, sentence in enumerate(sentences)}
-        label_set = self.card.label_set
-        classes = np.arange(len(label_set.classes))
-        votes = np.zeros((len(sentences), len(classes), len(STATES)), np.int32)
-        starts = range(0, len(reports), _CHUNK_SIZE)
-        for start in track(starts, "Teaching", console=messages, disable=not messages.is_terminal):
-            chunk = reports[start : start + _CHUNK_SIZE]
-            windows = self.labeler.cutter.cut_into_sentences(chunk)
-            probabilities, rows = self.labeler.probabilities(windows)
-            results = self.labeler.label_reports(chunk)
-            for report, result, own, own_rows in zip(chunk, results, windows, rows, strict=True):
-                whole = np.array(targets_of(result.labels, label_set))
-                folded = {sentence.start: sentence.folded for sentence in report.findings}
-                states = reconcile(probabilities[own_rows], whole, label_set)
-                for window, state in zip(own, states, strict=True):
-                    votes[row_of[folded[window.start]], classes, state] += 1
-        return np.asarray(votes.argmax(axis=-1))
+    def label(self, rows: Sequence[TrainingReport]) -> list[Labels]:
+        return labels_by(self._labeler, rows)
 
 
-def reconcile(probabilities: Floats, whole: Targets, label_set: LabelSet) -> Targets:
-    """States [sentence, class] that add up to those of the whole report.
-
-    The teacher knows reports best. So no sentence may say more than its report, and the likeliest
-    sentence says as much.
-    """
-    # The normal class is the other way round: one sentence against it decides.
-    signs = np.array([-1 if name == label_set.normal_class else 1 for name in label_set.classes])
-    says_more = signs[:, None] * (np.arange(len(STATES)) - whole[:, None]) > 0
-    states: Targets = np.where(says_more, -1, probabilities).argmax(axis=-1)
-    classes = np.arange(len(whole))
-    states[probabilities[:, classes, whole].argmax(axis=0), classes] = whole
-    return states
+def labels_by(labeler: NeuralLabeler, rows: Sequence[TrainingReport]) -> list[Labels]:
+    chunks = (rows[start : start + CHUNK_SIZE] for start in range(0, len(rows), CHUNK_SIZE))
+    return [
+        result.labels
+        for chunk in chunks
+        for result in labeler.label_reports([Report(row.text) for row in chunk])
+    ]

@@ -18,6 +18,7 @@ from befund.neural.batches import Inputs, batching_for
 from befund.neural.heads import Floats, Heads
 from befund.neural.labeler import NeuralLabeler
 from befund.runtime import Device
+from training.processes import by_leader
 from training.run_folder import CARD_FILE, WEIGHTS_FILE
 from training.storage import load_weights, save_weights
 
@@ -125,6 +126,7 @@ class LabelerCheckpoint:
         load_weights(model, folder / WEIGHTS_FILE)
         return cls(model.eval(), Tokenizer.from_file(str(folder / TOKENIZER_FILE)), card)
 
+    @by_leader
     def save(self, folder: Path) -> None:
         with staged(folder) as draft:
             self.model.encoder.config.save_pretrained(draft)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -11,9 +12,11 @@ from befund.labels import STATES, LabelSet, State
 from befund.neural.batches import TokenIds, pad
 from befund.neural.heads import Heads
 from training.labeler.model import LabelerCheckpoint
+from training.processes import spread
 
 # Batches are cut from pools sorted by length: little padding, and still a random order.
 _BATCHES_PER_POOL = 50
+_SHORT = 12
 _VALIDATION_BATCH_SIZE = 16
 
 
@@ -58,7 +61,7 @@ class LabelerTask:
 
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
         """Cross-entropy, summed over the heads and averaged over the reports."""
-        logits = self.model.logits(pad([ids for e in batch for ids in e.windows], self.pad_id))
+        logits = self._logits([ids for example in batch for ids in example.windows], len(batch))
         scores = logits.new_full((len(logits), *self.heads.has_state.shape), -torch.inf)
         scores[:, torch.from_numpy(self.heads.has_state)] = logits
         if len(scores) > len(batch):
@@ -66,6 +69,16 @@ class LabelerTask:
         targets = torch.tensor([example.targets for example in batch], device=scores.device)
         total = torch.nn.functional.cross_entropy(scores.transpose(1, 2), targets, reduction="sum")
         return total / len(batch)
+
+    def _logits(self, windows: Sequence[TokenIds], reports: int) -> torch.Tensor:
+        if len(windows) == reports:
+            return self.model.logits(pad(windows, self.pad_id))
+        # A report's windows differ in length, so like ones go together, and each only once.
+        distinct = sorted(set(windows), key=lambda ids: (len(ids), ids))
+        groups = groupby(distinct, lambda ids: (len(ids) // _SHORT).bit_length())
+        logits = torch.cat([self.model.logits(pad(list(own), self.pad_id)) for _, own in groups])
+        row = {ids: index for index, ids in enumerate(distinct)}
+        return logits[[row[ids] for ids in windows]]
 
     def _of_deciding_windows(self, scores: torch.Tensor, batch: Sequence[Example]) -> torch.Tensor:
         """A long report is trained as it is read: each class on the window that decides it."""
@@ -79,7 +92,8 @@ class LabelerTask:
 
     def validate(self) -> float:
         batches = _chunks(self.validation, _VALIDATION_BATCH_SIZE)
-        return sum(self.loss(b).item() * len(b) for b in batches) / len(self.validation)
+        totals = spread(lambda batch: self.loss(batch).item() * len(batch), batches)
+        return sum(totals) / len(self.validation)
 
 
 def _length(example: Example) -> int:

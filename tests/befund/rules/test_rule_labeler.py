@@ -28,6 +28,9 @@ def codes(text: str) -> set[str]:
 MENTIONS = [
     ("Zunehmende Konsolidation des Schlüsselbeinbruchs.", "fracture+"),
     ("Große knotige Struma.", ""),
+    ("Der vom Notarzt gelegte ZVK endet in der oberen Hohlvene.", "device+"),
+    ("Drainage wie empfohlen zurückgezogen, kein Pneu.", "device+ ptx-"),
+    ("Laut Notarzt Pneumothorax rechts. Kein Erguss.", "effusion-"),
     ("Lungenentz. rechts, Wasser in der Lunge.", "pneumonia+ edema+"),
     ("Klavikula-# links.", "fracture+"),
     ("Auftrag #12, Rippe #5 intakt.", ""),

@@ -30,6 +30,7 @@ _LEAST_SHARPNESS = 0.45
 _CERTAIN_POINTS = 20
 _CERTAIN_SHARE = 0.7
 _CERTAIN_AREA = 0.02
+_LONGEST_FLUID_LEVEL = 0.6
 _SQUARE = 0.04
 _SAME_GREY = 0.1
 _LEAST_PLAIN_SHARE = 0.85
@@ -43,7 +44,8 @@ class _Line(NamedTuple):
     def depth_at(self, along: Numbers) -> Numbers:
         return self.depth + self.slope * along
 
-    def exposed(self, rows: int, columns: int) -> Mask:
+    def exposed(self, shape: tuple[int, ...]) -> Mask:
+        rows, columns = shape
         along = ((np.arange(rows) + 0.5) / rows - 0.5) * _SIDE
         first = (self.depth_at(along) * columns / _SIDE).round().astype(np.int32)
         return np.arange(columns, dtype=np.int32) >= first[:, None]
@@ -76,7 +78,7 @@ def exposed_field(film: Film) -> Mask | None:
         # A faint edge counts only if it is square with a certain one.
         if min(abs(edge.tilt(film.shape) - tilt) for tilt in tilts) < _SQUARE:
             turned = np.rot90(field, edge.turns)
-            turned &= edge.line.exposed(*turned.shape)
+            turned &= edge.line.exposed(turned.shape)
     return field
 
 
@@ -92,14 +94,16 @@ def _edges(film: Film, turns: int) -> Iterator[_Edge]:
             continue
         line = _Line(*huber_line(_ALONG[rows], depths))
         on_line = np.abs(line.depth_at(_ALONG[rows]) - depths) < _ON_THE_LINE
-        outside = lines[~line.exposed(*lines.shape)]
+        outside = lines[~line.exposed(lines.shape)]
         if on_line.sum() >= _LEAST_POINTS and _is_plain(outside, unexposed_grey):
             points = rows[on_line], depths[on_line].round().astype(np.intp)
             # The body's outline can be straight too, but its grey goes on rising further in.
             is_sharp = abs(steps[points].sum()) >= _LEAST_SHARPNESS * abs(far_steps[points].sum())
             is_straight = on_line.sum() >= max(_CERTAIN_POINTS, _CERTAIN_SHARE * len(rows))
             is_wide = outside.size >= _CERTAIN_AREA * lines.size
-            yield _Edge(line, turns, bool(is_sharp and is_straight and is_wide))
+            # A fluid level is sharp, straight and white below, but ends at the body's wall.
+            is_long = sign > 0 or np.ptp(points[0]) >= _LONGEST_FLUID_LEVEL * _SCAN_LINES
+            yield _Edge(line, turns, bool(is_sharp and is_straight and is_wide and is_long))
 
 
 def _steps(lines: Film, reach: int) -> Film:

@@ -12,6 +12,8 @@ from befund.images.crops import Box, box_within, whole
 from befund.images.grey import Film, Mask
 from befund.images.lungs import LungFinder, lung_box
 
+_SAMPLES_A_SIDE = 256
+
 
 class Frame(NamedTuple):
     """A part of a film, and where on the film it lies."""
@@ -49,5 +51,17 @@ def _cut_to_field(film: Film, field: Mask) -> Frame:
     rows, columns = np.flatnonzero(field.any(axis=1)), np.flatnonzero(field.any(axis=0))
     box = slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
     pixels, inside = film[box], field[box]
-    # The corners that a tilted field leaves in its box must not change the film's contrast.
-    return Frame(np.where(inside, pixels, pixels.min(where=inside, initial=1)), box)
+    # Neither the field's blurred rim nor the corners around a tilted one may set the contrast.
+    step = max(1, min(pixels.shape) // _SAMPLES_A_SIDE)
+    greys = pixels[::step, ::step][_without_rim(inside[::step, ::step])]
+    darkest = greys.min()
+    return Frame(np.where(inside, pixels.clip(darkest, greys.max()), darkest), box)
+
+
+def _without_rim(field: Mask) -> Mask:
+    """The field is convex, so a point is well inside if four points around it are inside."""
+    reach = min(field.shape) // 50
+    padded = np.pad(field, reach)
+    ends = (slice(None, -2 * reach or None), slice(2 * reach, None))
+    core: Mask = np.all([padded[rows, columns] for rows in ends for columns in ends], axis=0)
+    return core

@@ -14,14 +14,20 @@ from torchvision.transforms import v2
 
 from befund import BefundError, Classifier
 from befund.bundle import open_bundle
+from befund.images.crops import cut_crops, scale
 from befund.images.phantom import draw_phantom
+from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
 from tests.commands import befund_here, serving, table
 from tests.films import FILM, FILM_12, dicom
 from training.classifier import films
 from training.classifier.calibration import calibrate
+from training.classifier.cropping import preprocessing_of
 from training.classifier.data import load_images
+from training.classifier.model import ClassifierCheckpoint, ClassifierModel
 from training.classifier.recipe import CLASSIFIER_RECIPE, ClassifierRecipe
+from training.classifier.run import train_classifier
+from training.hardware import choose_hardware
 from training.recipe import load_recipe
 
 RECIPE = """weights = "random"
@@ -97,6 +103,40 @@ def test_the_handler_agrees_with_torchvisions_ten_crop(work, server):
     assert found == pytest.approx(expected, abs=1e-4)
     for finding in answer["findings"].values():
         assert finding["positive"] == (finding["probability"] >= finding["threshold"])
+
+
+def test_fast_ten_crop_pools_ten_windows_of_torchvisions_feature_maps():
+    recipe = load_recipe(ClassifierRecipe, CLASSIFIER_RECIPE, None, crops="fast_ten")
+    settings = preprocessing_of(recipe)
+    densenet = torchvision.models.densenet121(num_classes=2).eval()
+    densenet.classifier.weight.data *= 20
+    model = ClassifierModel(2, settings).eval()
+    model.load_state_dict(densenet.state_dict())
+    film = scale(FILM / np.float32(255), settings)
+    normalise = v2.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    upright = normalise(torch.from_numpy(film).expand(1, 3, -1, -1))
+    with torch.no_grad():
+        features = densenet.features(torch.cat([upright, upright.flip(3)])).relu()
+        # In half cells, each 224 px window is a whole number of them.
+        windows = torch.cat(
+            v2.FiveCrop(14)(features.repeat_interleave(2, 2).repeat_interleave(2, 3))
+        )
+        expected = densenet.classifier(windows.mean(dim=(2, 3))).sigmoid().mean(0)
+    found = model.run({"crops": cut_crops(film, settings)})[0].mean(axis=0)
+    assert found.tolist() == pytest.approx(expected.tolist(), abs=1e-5)
+
+
+def test_a_second_stage_names_its_start_and_resumes_only_from_it(work):
+    recipe = load_recipe(ClassifierRecipe, CLASSIFIER_RECIPE, "recipe.toml", epochs=1)
+    images = load_images(work / "films.csv", work, ColumnChoice(), recipe, None)
+    first = ClassifierCheckpoint.load(work / "runs/classifier/checkpoint")
+    arguments = (images, recipe, choose_hardware(Device.CPU), work / "second")
+    second = train_classifier(*arguments, first)
+    assert second.card.trained_on.startswith(f"{first.card.trained_on} Then trained further on")
+    assert train_classifier(*arguments, first).card == second.card
+    for other_start in (None, second):
+        with pytest.raises(BefundError, match="other data"):
+            train_classifier(*arguments, other_start)
 
 
 def test_command_python_and_server_agree_and_a_bad_image_fails_alone(

@@ -47,5 +47,5 @@ def segmenter(
     )
     hardware = choose_hardware(device)
     choice = ColumnChoice(patient=patient_column, image=image_column)
-    loaded = load_pairs(pairs, image_folder or pairs.parent, choice, mask_column, settings.size)
-    print_result(train_segmenter(loaded, settings, hardware, output).card, output)
+    split = load_pairs(pairs, image_folder or pairs.parent, choice, mask_column, settings)
+    print_result(train_segmenter(split, settings, hardware, output).card, output)

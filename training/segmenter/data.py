@@ -18,6 +18,8 @@ from befund.tables.sources import Row
 from befund.tables.standard_input import as_file
 from training.classifier.data import file_in, read_image_table
 from training.patients import find_patient_column, patient_in
+from training.segmenter.recipe import SegmenterRecipe
+from training.splits import Split, split_as_given, split_by_patient
 
 _MASK_HEADINGS = ("mask", "masks", "maskpath", "maskfile", "maske", "masken", "segmentation")
 # A mask may be drawn on a reduced copy of its film, whose sides were rounded.
@@ -36,8 +38,13 @@ class Pair:
 
 
 def load_pairs(
-    path: Path, folder: Path, choice: ColumnChoice, mask_heading: str | None, size: int
-) -> list[Pair]:
+    path: Path,
+    folder: Path,
+    choice: ColumnChoice,
+    mask_heading: str | None,
+    recipe: SegmenterRecipe,
+) -> Split[Pair]:
+    size = recipe.size
     with as_file(path) as table_file, errors_naming(path):
         header, rows, image_column = read_image_table(table_file, choice)
         headings = [key(mask_heading)] if mask_heading else _MASK_HEADINGS
@@ -47,7 +54,9 @@ def load_pairs(
                 f"One column must be headed {mask_heading or 'mask'!r}, or be named with "
                 f"--mask-column. There are: {list(header)}."
             )
-        patient_column = find_patient_column(header, [image_column, *mask_columns], choice)
+        split_columns = [index for index, name in enumerate(header) if key(name) == "split"]
+        used = [image_column, *mask_columns, *split_columns]
+        patient_column = find_patient_column(header, used, choice)
         patient_of: dict[Path, str] = {}
 
         def pair_in(row: Row) -> Pair:
@@ -64,7 +73,14 @@ def load_pairs(
             shares = resize(lungs.astype(np.float32), size, size)
             return Pair(row[image_column].strip(), patient, squeeze(film, size), shares)
 
-        return [pair_in(row) for row in rows]
+        pairs = [pair_in(row) for row in rows]
+        if not split_columns:
+            fractions = recipe.validation_fraction, recipe.test_fraction
+            return split_by_patient(pairs, *fractions, recipe.seed)
+        split = split_as_given(pairs, rows, split_columns[0])
+        if not (split.train and split.validation):
+            raise BefundError("The split needs rows for both training and validation.")
+        return split
 
 
 def read_pair(image: Path, mask: Path) -> tuple[Film, Mask]:

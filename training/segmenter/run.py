@@ -1,6 +1,6 @@
 """One training run of the segmenter, from its pairs to its checkpoint."""
 
-from collections.abc import Sequence
+import zlib
 from pathlib import Path
 
 import torch
@@ -14,14 +14,17 @@ from training.segmenter.data import Pair
 from training.segmenter.model import SegmenterCheckpoint, UNet
 from training.segmenter.recipe import SegmenterRecipe
 from training.segmenter.task import SegmenterTask
-from training.splits import split_by_patient, write_splits
+from training.splits import Split, write_splits
 
 
 def train_segmenter(
-    pairs: Sequence[Pair], recipe: SegmenterRecipe, hardware: Hardware, folder: Path
+    split: Split[Pair], recipe: SegmenterRecipe, hardware: Hardware, folder: Path
 ) -> SegmenterCheckpoint:
-    split = split_by_patient(pairs, recipe.validation_fraction, recipe.test_fraction, recipe.seed)
-    data = fingerprint((p.id, p.patient, p.film.tobytes(), p.mask.tobytes()) for p in pairs)
+    data = fingerprint(
+        (part, pair.id, zlib.crc32(pair.film.tobytes()), zlib.crc32(pair.mask.tobytes()))
+        for part, pairs in vars(split).items()
+        for pair in pairs
+    )
     with claimed(folder, recipe, data):
         if (folder / CHECKPOINT_FOLDER).exists():
             return SegmenterCheckpoint.load(folder / CHECKPOINT_FOLDER)

@@ -6,11 +6,10 @@ that tool deletes `$TMPDIR/<model name>` and can leave half an archive in the st
 
 import hashlib
 import json
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZipFile, ZipInfo
 
 import befund
 import handlers
@@ -84,25 +83,27 @@ def read_from_archive(path: Path, name: str) -> bytes:
 def check_archive(path: Path) -> None:
     """TorchServe skips an archive that fails a CRC, and says Healthy all the same."""
     with _opened(path) as archive:
-        if name := archive.testzip():
-            raise BefundError(f"{path} is damaged: {name} fails its checksum. {_REMEDY}")
+        name = archive.testzip()
+    if name:
+        raise BefundError(f"{path} is damaged: {name} fails its checksum. {_REMEDY}")
 
 
 def unpack_bundle(path: Path, folder: Path) -> Path:
-    with _opened(path) as archive:
-        names = [name for name in archive.namelist() if name.startswith(f"{BUNDLE_FOLDER}/")]
-        archive.extractall(folder, names)
-    return folder / BUNDLE_FOLDER
+    folder.mkdir()
+    for name in (MANIFEST_FILE, *read_archive(path).checksums):
+        (folder / Path(name).name).write_bytes(read_from_archive(path, name))
+    return folder
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[ZipFile]:
-    try:
-        with ZipFile(path) as archive:
-            yield archive
-    # Which one zipfile raises depends on the field that is damaged.
-    except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error):
-        raise BefundError(f"{path} is damaged, or is not befund's. {_REMEDY}") from None
+    with path.open("rb") as file:
+        try:
+            with ZipFile(file) as archive:
+                yield archive
+        # What zipfile raises depends on the field that is damaged.
+        except Exception:
+            raise BefundError(f"{path} is damaged, or is not befund's. {_REMEDY}") from None
 
 
 def is_stand_in(store: Path, name: str) -> bool:

@@ -30,9 +30,8 @@ def release(bundle: Path, store: Path, check: Check | None) -> None:
                 return
         if check and versions.live.exists():
             with tempfile.TemporaryDirectory() as folder:
-                live = unpack_bundle(versions.live, Path(folder))
                 # The folder's name heads its column in the comparison.
-                check(bundle, live.rename(live.with_name("live")))
+                check(bundle, unpack_bundle(versions.live, Path(folder, "live")))
         archive = versions.add(bundle)
         with _switching_servers(store, archive):
             versions.advance(archive)

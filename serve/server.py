@@ -42,7 +42,8 @@ class Server:
 
     @classmethod
     def at(cls, state: StateFolder) -> Self:
-        if not (state.is_in_use() and state.record.exists()):
+        # In this order, since trying the lock could take it from a server that is starting.
+        if not (state.record.exists() and state.is_in_use()):
             raise BefundError(f"No server is running with the state folder {state.path}.")
         return cls(state, _Serving.model_validate_json(state.record.read_bytes()).port)
 

@@ -22,6 +22,7 @@ from serve.state import StateFolder
 _SECONDS_TO_START = 300
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_PER_TRY = 5
+_SECONDS_TO_DRAIN = 10
 # The last line of the traceback with which a worker fails to load its model.
 _LOAD_FAULT = re.compile(r" - [\w.]+Error: (.*\S)")
 
@@ -70,7 +71,7 @@ def running_server(
         for probe in probes.values():
             server.reports.append(_await_answer(server, probe, log_start, deadline))
         state.offer_to_proxy(server.token)
-        stack.callback(state.withdraw_from_proxy)
+        stack.callback(_drain, server)
         yield server
 
 
@@ -83,6 +84,13 @@ def _await_answer(server: OwnServer, probe: Probe, log_start: int, deadline: flo
             return report
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     raise BefundError(f"{probe.name} gave no answer. See {server.state.logs}.")
+
+
+def _drain(server: Server) -> None:
+    """The proxy takes no more requests, and a probe is answered after those that wait."""
+    server.state.withdraw_from_proxy()
+    for probe in server.probes.values():
+        server.ask(probe, _SECONDS_TO_DRAIN)
 
 
 def _worker_log(state: StateFolder) -> str:

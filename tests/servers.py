@@ -11,9 +11,11 @@ from http.client import HTTPSConnection
 from pathlib import Path
 from zipfile import ZipFile
 
+import psutil
 import pytest
 
 from befund.bundle import SHIPPED_LABELER
+from benchmarks.testbed import workers_of
 from benchmarks.traffic import TINY_CLASSIFIER
 from export.archive import write_archive
 from serve.server import Server
@@ -57,6 +59,21 @@ def write_faulty_store(folder):
 
 def managed(server):
     return Server.at(StateFolder.at(server.state))
+
+
+@contextmanager
+def frozen(server, model):
+    (worker,) = workers_of(managed(server), model)
+    worker.suspend()
+    try:
+        yield worker
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            worker.resume()
+
+
+def waiting(server, model):
+    return managed(server).manage("GET", f"/models/{model}")[0]["jobQueueStatus"]["pendingRequests"]
 
 
 def eventually(attempt, seconds=180):

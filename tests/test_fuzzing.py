@@ -144,7 +144,7 @@ def test_recipes(kind, name, data):
 
 
 @fuzz
-@given(damaged((FIXTURES / "classifier" / MANIFEST_FILE).read_bytes()))
+@given(damaged((FIXTURES / "classifier" / MANIFEST_FILE).read_bytes()) | st.sampled_from(EDGES))
 def test_manifests(content):
     with saved(MANIFEST_FILE, content) as path, suppress(BefundError):
         assert not open_bundle(path.parent).checksums
@@ -201,6 +201,7 @@ IMAGES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", IMAGES)
 @fuzz
 @given(st.data())

@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
 from befund.errors import BefundError
 from befund.reports.decoding import decode
@@ -146,25 +145,38 @@ def _json_table(path: Path) -> Table:
     return Table(header, rows)
 
 
+@contextmanager
+def _as_damage(message: str) -> Iterator[None]:
+    """Libraries raise all kinds on a damaged file, and their messages can quote its cells."""
+    try:
+        yield
+    except (BefundError, PermissionError):
+        raise
+    except Exception:
+        raise BefundError(message) from None
+
+
 def _parquet_table(path: Path) -> Table:
     import pyarrow.parquet
 
-    try:
-        file = pyarrow.parquet.ParquetFile(path)
-    except pyarrow.ArrowInvalid:
-        raise BefundError("This is not a Parquet file, or it is cut off.") from None
-    records = (record for batch in file.iter_batches(1024) for record in batch.to_pylist())
-    rows = (Row(n, list(map(_as_cell, record.values()))) for n, record in enumerate(records, 1))
-    return Table(file.schema_arrow.names, rows)
+    with _as_damage("This is not a Parquet file, or it is cut off."):
+        file = pyarrow.parquet.ParquetFile(path, page_checksum_verification=True)
+        header = file.schema_arrow.names
+
+    def rows() -> Iterator[Row]:
+        with _as_damage("The Parquet file is damaged. Export it again."):
+            records = (record for batch in file.iter_batches(1024) for record in batch.to_pylist())
+            for number, record in enumerate(records, 1):
+                yield Row(number, list(map(_as_cell, record.values())))
+
+    return Table(header, rows())
 
 
 def _sheet_rows(path: Path, is_header: IsHeader) -> Iterator[list[str]]:
     import openpyxl
 
-    try:
+    with _as_damage("This is not an xlsx file, or it is cut off or encrypted."):
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except (BadZipFile, KeyError, ParseError):
-        raise BefundError("This is not an xlsx file, or it is cut off or encrypted.") from None
 
     def rows_of(title: str) -> Iterator[list[str]]:
         # The size that a sheet states can be out of date, and would hide rows.
@@ -174,16 +186,12 @@ def _sheet_rows(path: Path, is_header: IsHeader) -> Iterator[list[str]]:
             cells = [_shown_in_excel(cell.value, cell.number_format) for cell in row]
             yield cells if any(cells) else []
 
-    try:
+    with closing(book), _as_damage("The sheet is damaged. Open it in Excel and save it again."):
         titles = [sheet.title for sheet in book.worksheets]
         fit = [t for t in titles if any(map(is_header, islice(rows_of(t), HEADER_SEARCH_ROWS)))]
         if len(fit) > 1:
             raise BefundError(f"The sheets {fit} all hold a table. Save each as its own file.")
         yield from rows_of((fit or titles)[0])
-    except (ParseError, BadZipFile):
-        raise BefundError("The sheet is damaged. Open it in Excel and save it again.") from None
-    finally:
-        book.close()
 
 
 def _shown_in_excel(value: object, number_format: str | None) -> str:

@@ -3,33 +3,24 @@
 import json
 import resource
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice, pairwise
-
-import psutil
 
 from benchmarks.testbed import verdicts, workers_of
 from benchmarks.traffic import send, sending
 from tests.films import dicom
-from tests.servers import CLASSIFIER, CRASHING_FILE, LABELER, RAISING_WORD, eventually, managed
+from tests.servers import (
+    CLASSIFIER,
+    CRASHING_FILE,
+    LABELER,
+    RAISING_WORD,
+    eventually,
+    frozen,
+    managed,
+    waiting,
+)
 
 CLIENTS = 16
-
-
-@contextmanager
-def frozen(server, model):
-    (worker,) = workers_of(managed(server), model)
-    worker.suspend()
-    try:
-        yield worker
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            worker.resume()
-
-
-def waiting(server, model):
-    return managed(server).manage("GET", f"/models/{model}")[0]["jobQueueStatus"]["pendingRequests"]
 
 
 def test_the_check_would_notice_another_requests_answer(server, mix):

@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from itertools import islice
@@ -23,9 +24,12 @@ from tests.servers import (
     CRASHING_FILE,
     LABELER,
     RAISING_WORD,
+    eventually,
+    frozen,
     managed,
     program,
     proxying,
+    waiting,
     write_faulty_store,
 )
 
@@ -73,7 +77,8 @@ class Traces:
     marked_while_running: list
     core_limits: list
     processes: list
-    exit_code: int = None
+    last_statuses: set | None = None
+    exit_code: int | None = None
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +125,12 @@ def traces(tmp_path_factory, server, mix):
             core_limits,
             psutil.Process(own.process.pid).children(recursive=True),
         )
-        own.process.terminate()
+        with ThreadPoolExecutor(40) as pool, frozen(own, LABELER):
+            last = [pool.submit(own.post, f"{MARKER}: Kein Erguss.") for _ in range(40)]
+            eventually(lambda: waiting(own, LABELER) >= 8)
+            own.process.terminate()
+            eventually(lambda: proxy.outcome(f"/predictions/{CLASSIFIER}")[0] == 503)
+        found.last_statuses = {request.result()[0] for request in last}
         (folder / "printed").write_text("".join(own.printed) + own.process.stdout.read())
     found.exit_code = own.process.returncode
     return found
@@ -140,8 +150,8 @@ def test_serving_connects_to_loopback_only(traces):
     assert addresses_in(traces.folder / "calls") == {"127.0.0.1"}
 
 
-def test_sigterm_leaves_no_process_and_no_token(traces, server):
-    assert traces.exit_code == 0
+def test_sigterm_answers_what_waits_and_leaves_no_process_and_no_token(traces, server):
+    assert (traces.last_statuses, traces.exit_code) == ({200}, 0)
     assert len(traces.processes) >= 4
     assert not [p for p in traces.processes if p.is_running() and p.status() != "zombie"]
     assert not [*traces.folder.rglob("key_file.json"), *traces.folder.glob("befund-*")]

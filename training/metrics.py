@@ -21,7 +21,10 @@ _TASKS = {
     "uncertainty": (State.UNCERTAIN,),
     "positive": (State.POSITIVE,),
 }
-_CODE_OF = {None: NO_STATE, **{state: code for code, state in enumerate(STATES)}}
+_CODE_OF: dict[State | None, int] = {
+    None: NO_STATE,
+    **{state: code for code, state in enumerate(STATES)},
+}
 
 
 def tasks_of(label_set: LabelSet) -> dict[str, tuple[State, ...]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from befund.errors import BefundError
+from befund.reports.spelling import fold
 from befund.tables.columns import key
 from befund.tables.sources import Row
 from befund.tables.writing import write_table
@@ -43,7 +44,12 @@ class Split(Generic[Item]):
 
 def patient_key(cell: str) -> str:
     """One key for an id, whether or not a spreadsheet dropped its zeros or added a decimal."""
-    return re.sub(r"[.,]0+$", "", cell.strip().casefold()).lstrip("0") or "0"
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", cell.strip()):
+        raise BefundError(
+            "An id has the form 1.23E+11, to which spreadsheets round long numbers, so it no "
+            "longer tells who is meant. Export that column again, as text."
+        )
+    return re.sub(r"[.,]0+$", "", fold(cell)).lstrip("0") or "0"
 
 
 def split_by_patient(

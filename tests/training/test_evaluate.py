@@ -149,6 +149,7 @@ def test_a_table_of_scores_is_matched_by_path():
         ("labels", "Pneumothorax,Pleural Effusion\n1,1", ["labels"], "no id column"),
         ("gold", GOLD + "5;1;Erguss; links.;1;1\n", ["labels"], "Row 7 does not fit"),
         ("gold", "id,text\n1,Kein Erguss.", ["labels"], "no column for any of the classes"),
+        ("gold", GOLD.replace(";8;", ";1,23E+11;"), ["labels"], "spreadsheets round long"),
         ("gold", "id,Pneumothorax\n", ["labels"], "no rows"),
         ("gold", "id,Pneumothorax\n1,1", ["labels"], "at least two patients"),
         ("gold", GOLD, ["labels", "scores"], "Give one kind"),

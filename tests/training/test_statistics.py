@@ -147,3 +147,15 @@ def test_a_binary_label_set_has_one_task():
     predicted = [{"A": yes, "B": no}, {"A": yes, "B": no}]
     assert macro_f1(reference, predicted, ICU) == {"positive macro F1": 0.5}
     assert micro_f1(reference, predicted, ICU) == {"positive micro F1": 0.8}
+
+
+def test_a_finding_that_one_model_lacks_stays_out_of_the_difference():
+    reference = reference_of([[POSITIVE, POSITIVE], [NEGATIVE, NEGATIVE]])
+    answers = {
+        "a": Scored(np.array([[0.9, 0.1], [0.1, 0.9]]), [None, None]),
+        "b": Scored(np.array([[0.5, np.nan], [0.5, np.nan]]), [None, None]),
+    }
+    result = score_classifiers(*without_refused(reference, answers), [("a", "b")], FEW)
+    assert result.models["a"]["AUC"].mean.value == result.models["b"]["AUC"].mean.value == 0.5
+    difference = result.differences["a minus b"]["AUC"]
+    assert (difference.mean.value, difference.classes_in_mean) == (0.5, 1)

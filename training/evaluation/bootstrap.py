@@ -22,8 +22,8 @@ _CELLS_PER_BLOCK = 2**21
 
 
 class Resampling(Record):
-    resamples: int = Field(RESAMPLES, ge=FEWEST_RESAMPLES, le=MOST_RESAMPLES)
-    seed: int = Field(0, ge=0, lt=2**32)
+    resamples: int = Field(default=RESAMPLES, ge=FEWEST_RESAMPLES, le=MOST_RESAMPLES)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 @dataclass(frozen=True)

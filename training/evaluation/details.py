@@ -13,7 +13,7 @@ from training.evaluation.figures import calibration_figure, roc_figure, thumbnai
 from training.evaluation.scoring import Evaluation
 from training.evaluation.statistics import AUC, Flags
 from training.evaluation.tables import shown
-from training.metrics import ABSENT, NO_STATE, PRESENT, Codes, is_among
+from training.metrics import ABSENT, NO_STATE, PRESENT, Codes, Floats, is_among
 
 _NAMES = [*(state.value for state in STATES), "refused"]
 # Rows: the reference's state. Columns: the labeler's. A finding turned round is the worst.
@@ -122,8 +122,9 @@ def classifier_details(
                 title = f"{name}, from {threshold:.3f}"
                 matrices.append(_matrix(title, two_way, wanted, decided[:, column]))
             scores = scored.probabilities[:, column]
+            missed, alarms = _errors(scores, present, absent, threshold)
             order = np.argsort(scores, kind="stable")
-            lowest, highest = order[present[order]], order[absent[order]][::-1]
+            lowest, highest = order[missed[order]], order[alarms[order]][::-1]
             for rows, word in ((lowest, "positive"), (highest, "negative")):
                 for row in rows[:_WORST_IMAGES]:
                     case = reference.cases[row]
@@ -131,9 +132,22 @@ def classifier_details(
                     worst.append(Mistake(case.id, [fault], case.text, _thumbnail_of(case)))
         if matrices:
             sections.append(Section(f"Confusion: {model}", [_MATRIX_NOTE], matrices))
-        note = "For each finding, the positives that scored lowest and the negatives highest."
+        note = "For each finding, the misses that scored lowest and the false alarms highest."
         sections.append(Section(f"Worst errors: {model}", [note], mistakes=worst))
     return sections
+
+
+def _errors(
+    scores: Floats, present: Flags, absent: Flags, threshold: float | None
+) -> tuple[Flags, Flags]:
+    """Misses and false alarms. With no threshold, the images that are ranked wrongly."""
+    if threshold is not None:
+        return present & (scores < threshold), absent & (scores >= threshold)
+    highest_negative, lowest_positive = (
+        scores[absent].max(initial=-1),
+        scores[present].min(initial=2),
+    )
+    return present & (scores <= highest_negative), absent & (scores >= lowest_positive)
 
 
 def _thumbnail_of(case: Case) -> Picture | None:

@@ -73,7 +73,7 @@ def auc_statistic(name: str, present: Flags, absent: Flags, scores: Floats) -> S
 
 
 def calibration_bins(probabilities: Floats) -> NDArray[np.int_]:
-    return np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return np.clip(probabilities * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int_)
 
 
 def calibration_statistic(

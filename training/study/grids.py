@@ -17,11 +17,12 @@ class Grid:
     models: Mapping[str, Mapping[int, str]]
 
     def against(self, base: str) -> dict[str, dict[int, Pair]]:
-        """Each other regime, paired with this one at the same amount."""
+        """Each later regime, paired with this one at the same amount."""
+        later = list(self.models)[list(self.models).index(base) + 1 :]
         return {
             regime: {amount: (name, self.models[base][amount]) for amount, name in own.items()}
             for regime, own in self.models.items()
-            if regime != base
+            if regime in later
         }
 
     def against_all_gold(self) -> dict[str, dict[int, Pair]]:

@@ -39,6 +39,8 @@ def load_study_images(
 ) -> StudyImages:
     with as_file(path) as file, errors_naming(path):
         header, rows, image_column = read_image_table(file, choice)
+        if not rows:
+            raise BefundError("It has no rows below its header.")
         keys = list(map(key, header))
         if not (text_columns := choice.text_columns(header)):
             raise BefundError("Each image needs its report's text. Give --text-column.")

@@ -15,7 +15,7 @@ FROM base AS build
 RUN python3 -m venv /opt/befund
 COPY . /src
 
-# TorchServe only imports torch. The build without CUDA saves about 4 GB.
+# TorchServe only imports torch. The build without CUDA saves about 5 GB.
 FROM build AS build-cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-cache-dir --no-deps --index-url "$TORCH_INDEX" --constraint /src/constraints.txt torch \

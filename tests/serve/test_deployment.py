@@ -1,6 +1,7 @@
-"""The systemd units. They name the operator's install, for which this one stands in."""
+"""The deployment files. This install stands in for the one that the systemd units name."""
 
 import subprocess
+import tomllib
 
 import pytest
 
@@ -21,3 +22,10 @@ def test_systemd_finds_no_fault(tmp_path, unit):
     )
     assert done.returncode == 0
     assert b"befund" not in done.stdout + done.stderr
+
+
+def test_an_image_gets_every_package_and_nothing_unnamed():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    packages = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    rules = (ROOT / ".dockerignore").read_text().splitlines()
+    assert rules.index("*") < min(rules.index(f"!{package}") for package in packages)

@@ -5,7 +5,7 @@ FROM debian:bookworm-slim AS base
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        ca-certificates nginx-light openjdk-17-jre-headless python3-venv \
+        ca-certificates nginx-light openjdk-17-jre-headless procps python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/befund befund \
     && install --directory --owner befund --group befund /var/lib/befund/model_store

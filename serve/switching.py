@@ -1,5 +1,6 @@
 """Move a running server to another version of a model, and drop no request on the way."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ def switching(server: Server, store: Path, archive: Path) -> Iterator[None]:
     if old and old.version == new.version:
         yield
         return
+    if not shutil.which("kill"):
+        raise BefundError("TorchServe stops a worker with the program `kill`. Install procps.")
     _clear_up(server, new.name, old)
     try:
         _load(server, store, archive)

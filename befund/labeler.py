@@ -6,9 +6,10 @@ from functools import partial
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
 from befund.bundle import SHIPPED_LABELER, KnownAnswer, Manifest, open_bundle
-from befund.cards import DEMO_NOTICE, LabelerCard
+from befund.cards import DEMO_NOTICE
 from befund.consistency import (
     add_evidence_of_normal,
     drop_false_reassurance,
@@ -42,7 +43,9 @@ class Labeler:
     """
 
     _reader: RuleLabeler | NeuralLabeler
+    _intensive_care: IntensiveCare | None = None
     _is_german = True
+    _propagate = False
     is_demo = False
 
     def __init__(
@@ -68,7 +71,6 @@ class Labeler:
             self._use_bundle(SHIPPED_LABELER if model is None else Path(model), placement)
         self.label_set = self._reader.label_set
         wanted = load_label_set(label_set) if isinstance(label_set, str | Path) else label_set
-        self._intensive_care = None
         if wanted == ICU and self.label_set == CHEXPERT and self._is_german:
             self._intensive_care = IntensiveCare(Path(phrases) if phrases else None)
             self.label_set = ICU
@@ -83,18 +85,20 @@ class Labeler:
         manifest = open_bundle(folder)
         if manifest.card.kind != "labeler":
             raise BefundError(f"{folder} is an image classifier, not a labeler.")
-        self._reader, self.device = self._load(folder, manifest.card, placement)
+        self._reader, self.device = NeuralLabeler.from_bundle(folder, manifest.card, placement)
         self.name, self.version = manifest.name, manifest.version
         self._is_german = manifest.card.reading.language == "de"
         self.is_demo = manifest.card.demo
         if self.device is Device.CUDA:
             self._check_known_answers(manifest)
 
-    def _load(
-        self, folder: Path, card: LabelerCard, placement: Placement
-    ) -> tuple[NeuralLabeler, Device]:
-        """Benchmarks put other engines here."""
-        return NeuralLabeler.from_bundle(folder, card, placement)
+    @classmethod
+    def around(cls, reader: NeuralLabeler, name: str) -> Self:
+        """For studies and benchmarks: the same screening and checks, with another engine."""
+        labeler = cls.__new__(cls)
+        labeler._reader, labeler.name, labeler.label_set = reader, name, reader.label_set
+        labeler._is_german = reader.cutter.reading.language == "de"
+        return labeler
 
     def _check_known_answers(self, manifest: Manifest) -> None:
         """The graph for CUDA may have been exported on a machine with no GPU to try it on."""

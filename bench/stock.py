@@ -14,7 +14,6 @@ from tokenizers import Tokenizer
 
 from befund import Labeler
 from befund.bundle import TOKENIZER_FILE, open_bundle
-from befund.cards import LabelerCard
 from befund.images.scoring import SEGMENTER_FILE, FilmScorer
 from befund.neural.batches import batching_for
 from befund.neural.labeler import NeuralLabeler
@@ -34,26 +33,15 @@ def load_stock(contender: Contender, placement: Placement) -> Model:
         run = pytorch_engine(contender, placement)
     card = open_bundle(contender.bundle).card
     if card.kind == "labeler":
-        return labelling(_LabelerOn(run, contender.bundle, placement))
+        tokenizer = Tokenizer.from_file(str(contender.bundle / TOKENIZER_FILE))
+        batching = batching_for(card.model_copy(update={"precision": "float32"}), placement.device)
+        reader = NeuralLabeler(card, tokenizer, lambda inputs: run(inputs)[0], batching)
+        return labelling(Labeler.around(reader, contender.title))
     assert card.kind == "classifier"
     if card.preprocessing.crops == "fast_ten":
         exact = card.preprocessing.model_copy(update={"crops": "ten"})
         card = card.model_copy(update={"preprocessing": exact})
     return scoring(FilmScorer(card, run, contender.bundle / SEGMENTER_FILE).classify)
-
-
-class _LabelerOn(Labeler):
-    def __init__(self, run: Run, bundle: Path, placement: Placement) -> None:
-        self._run = run
-        super().__init__(bundle, device=placement.device)
-
-    def _load(
-        self, folder: Path, card: LabelerCard, placement: Placement
-    ) -> tuple[NeuralLabeler, Device]:
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-        batching = batching_for(card.model_copy(update={"precision": "float32"}), placement.device)
-        labeler = NeuralLabeler(card, tokenizer, lambda inputs: self._run(inputs)[0], batching)
-        return labeler, placement.device
 
 
 def _onnx(graph: Path, placement: Placement) -> Run:

@@ -15,6 +15,10 @@ RunFolder = Annotated[Path, Option("--output", "-o", help="The run's folder.")]
 RecipeOption = Annotated[
     str | None, Option(help="A recipe's name, or a TOML file of settings to change.")
 ]
+ImageColumn = Annotated[str | None, Option(help="The column of image paths.")]
+ImageFolder = Annotated[
+    Path | None, Option(help="Where relative paths start. Default: the table's folder.")
+]
 
 
 def print_result(card: Card, run: Path, reports: Path | None = None) -> None:

@@ -13,6 +13,7 @@ from befund.reports.spelling import fold
 from befund.tables.columns import key
 from befund.tables.sources import Row
 from befund.tables.writing import write_table
+from training.processes import by_leader
 
 SPLITS_FILE = "splits.csv"
 _PART_NAMES = {
@@ -107,6 +108,7 @@ def complete_split(
     return Split(drawn.train, known.validation + drawn.validation, known.test + drawn.test)
 
 
+@by_leader
 def write_splits(stages: Mapping[str, Split[Item]], folder: Path) -> None:
     rows = (
         [item.id, stage, part]

@@ -1,9 +1,15 @@
-"""Store a model's weights as safetensors, in whichever memory layout they are trained."""
+"""Store weights as safetensors, in any memory layout, and results that a resumed run reuses."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from safetensors.torch import load_file, save_file
+
+from befund.files import staged
+from training.processes import by_leader
 
 
 def save_weights(model: torch.nn.Module, path: Path) -> None:
@@ -17,3 +23,12 @@ def save_weights(model: torch.nn.Module, path: Path) -> None:
 
 def load_weights(model: torch.nn.Module, path: Path) -> None:
     model.load_state_dict(load_file(path))
+
+
+@by_leader
+def keep_array(path: Path, compute: Callable[[], ArrayLike]) -> None:
+    """Compute it only if the file is missing."""
+    if not path.exists():
+        array = compute()
+        with staged(path) as draft:
+            np.save(draft, array)

@@ -13,9 +13,9 @@ from befund.tables.columns import ColumnChoice
 from tests.tiny import write_reports
 from training.corpus import Passage, labels_of, read_corpus
 from training.hardware import Hardware
-from training.labeler.data import TrainingReport, load_gold, split_weak
+from training.labeler.data import TrainingReport, TrainingTable, load_gold, split_weak
 from training.labeler.model import LabelerCheckpoint
-from training.labeler.regimes import LABELER_RECIPE, LabelerRecipe
+from training.labeler.regimes import LABELER_RECIPE, LabelerRecipe, plan_stages
 from training.labeler.task import Example, LabelerTask, targets_of
 from training.loop import fit
 from training.metrics import macro_f1
@@ -126,3 +126,14 @@ def test_a_gold_table_can_come_from_standard_input(tmp_path, monkeypatch):
         piped = load_gold(Path("-"), ColumnChoice(), CHEXPERT)
     assert len(piped.reports) == 4
     assert piped == load_gold(path, ColumnChoice(), CHEXPERT)
+
+
+def test_a_split_column_binds_both_tables():
+    def table_of(patients, parts):
+        return TrainingTable([TrainingReport(p, p, p, {}) for p in patients], True, parts)
+
+    gold = table_of("abcdefgh", {"a": "test", "b": "validation", "c": "train"})
+    weak = table_of("abcuvwxyz", {"c": "test", "z": "test"})
+    stages = plan_stages(weak, gold, load_recipe(LabelerRecipe, LABELER_RECIPE, None))
+    assert [report.patient for report in stages["gold"].test] == ["a", "c"]
+    assert {r.patient for r in stages["weak"].train + stages["weak"].validation} == set("uvwxy")

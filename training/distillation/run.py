@@ -13,7 +13,6 @@ from pydantic import PositiveInt
 from befund.bundle import CHECKPOINT_FOLDER, SHIPPED_LABELER, checkpoint_of
 from befund.cli.options import messages
 from befund.errors import BefundError
-from befund.files import staged
 from befund.reports.report import Report
 from befund.reports.screening import screen
 from befund.reports.status import Status
@@ -22,13 +21,13 @@ from training.hardware import Hardware
 from training.labeler.compact import CompactRecipe, new_compact
 from training.labeler.data import TrainingReport, TrainingTable, check_patients_match, split_weak
 from training.labeler.model import LabelerCheckpoint, TokenPooledModel
-from training.labeler.task import Example, LabelerTask, targets_of
+from training.labeler.task import Example, LabelerTask
 from training.labeler.vocabulary import PieceSplitter, common_words, finding_words, learn_vocabulary
 from training.loop import fit
-from training.metrics import Labels, macro_f1, micro_f1
-from training.processes import by_leader
+from training.metrics import Codes, Labels, encode, macro_f1, micro_f1
 from training.run_folder import claimed, fingerprint
 from training.splits import Split, write_splits
+from training.storage import keep_array
 
 
 class DistillationRecipe(CompactRecipe):
@@ -82,8 +81,8 @@ def _split(
 ) -> Split[TrainingReport]:
     if gold:
         check_patients_match(table, gold)
-    count = min(recipe.most_reports, len(table.reports))
-    drawn = random.Random(recipe.seed).sample(table.reports, count)
+    reports = table.without_test_patients()
+    drawn = random.Random(recipe.seed).sample(reports, min(recipe.most_reports, len(reports)))
     is_german = teacher.card.reading.language == "de"
 
     def is_usable(report: Report) -> bool:
@@ -118,22 +117,17 @@ def _examples(
     teacher: Teacher, student: LabelerCheckpoint, rows: Sequence[TrainingReport], file: Path
 ) -> list[Example]:
     """The student reads sentences, and learns from the labels of their whole report."""
-    _write_targets(teacher, rows, file)
+
+    def taught() -> Codes:
+        messages.print(f"The teacher labels {len(rows):,} reports.")
+        return encode(teacher.label(rows), teacher.card.label_set.classes)
+
+    keep_array(file, taught)
     windows = student.labeler().cutter.cut_all([Report(row.text) for row in rows])
     return [
         Example([window.ids for window in own], targets)
         for own, targets in zip(windows, np.load(file).tolist(), strict=True)
     ]
-
-
-@by_leader
-def _write_targets(teacher: Teacher, rows: Sequence[TrainingReport], file: Path) -> None:
-    """Kept for a resumed run."""
-    if not file.exists():
-        messages.print(f"The teacher labels {len(rows):,} reports.")
-        targets = [targets_of(labels, teacher.card.label_set) for labels in teacher.label(rows)]
-        with staged(file) as draft:
-            np.save(draft, np.array(targets, np.int8))
 
 
 def _quality(

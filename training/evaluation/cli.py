@@ -20,6 +20,7 @@ from befund.labels import load_label_set
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
 from training.evaluation.limits import FEWEST_RESAMPLES, MOST_RESAMPLES, RESAMPLES
+from training.options import ImageColumn, ImageFolder
 
 app = Typer()
 
@@ -48,10 +49,8 @@ def evaluate(
     text_column: TextColumns = None,
     id_column: IdColumn = None,
     patient_column: PatientColumn = None,
-    image_column: Annotated[str | None, Option(help="The column of image paths.")] = None,
-    image_folder: Annotated[
-        Path | None, Option(help="Where relative paths start. Default: the table's folder.")
-    ] = None,
+    image_column: ImageColumn = None,
+    image_folder: ImageFolder = None,
     phrases: Phrases = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:

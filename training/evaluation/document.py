@@ -12,6 +12,7 @@ from rich.console import Console
 from befund.cards import Record
 from befund.cli.options import messages
 from befund.files import staged
+from training.processes import by_leader
 
 JSON_FILE = "results.json"
 HTML_FILE = "report.html"
@@ -56,7 +57,7 @@ class Section:
 
 def print_section(section: Section) -> None:
     """Its tables and notes. Mistakes never reach the terminal."""
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = Console(markup=False, highlight=False, emoji=False, quiet=messages.quiet)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     console.print(f"\n{section.title}\n", style="bold underline")
@@ -72,6 +73,7 @@ def print_section(section: Section) -> None:
         console.print(note, soft_wrap=True)
 
 
+@by_leader
 def write_report(folder: Path, title: str, results: Record, sections: Sequence[Section]) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),

@@ -36,6 +36,9 @@ class TrainingTable:
     # What a `split` column says, where its cells are filled.
     parts: Parts = field(default_factory=dict)
 
+    def without_test_patients(self) -> list[TrainingReport]:
+        return [report for report in self.reports if self.parts.get(report.patient) != "test"]
+
 
 def load_gold(path: Path, choice: ColumnChoice, label_set: LabelSet) -> TrainingTable:
     return _load(path, choice, label_set)

@@ -22,7 +22,7 @@ from training.loop import fit
 from training.metrics import macro_f1
 from training.recipe import Schedule
 from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint
-from training.splits import Split, split_by_patient, write_splits
+from training.splits import Split, complete_split, write_splits
 
 LABELER_RECIPE = "wollek-2024-labeler"
 Stages = dict[str, Split[TrainingReport]]
@@ -54,14 +54,14 @@ def plan_stages(
     stages: Stages = {}
     gold_split: Split[TrainingReport] = Split([], [], [])
     if gold:
-        gold_split = split_by_patient(
-            gold.reports, recipe.validation_fraction, recipe.test_fraction, recipe.seed
-        )
+        held_out = {p: part for p, part in weak.parts.items() if part != "train"} if weak else {}
+        fractions = recipe.validation_fraction, recipe.test_fraction
+        gold_split = complete_split(gold.reports, gold.parts | held_out, *fractions, recipe.seed)
     if weak:
         if gold:
             check_patients_match(weak, gold)
         limit = recipe.weak_validation_reports
-        stages["weak"] = split_weak(weak.reports, gold_split, limit, recipe.seed)
+        stages["weak"] = split_weak(weak.without_test_patients(), gold_split, limit, recipe.seed)
     if gold:
         stages["gold"] = gold_split
     return stages

@@ -11,7 +11,6 @@ from befund.bundle import checksum
 from befund.cards import Card
 from befund.cli.options import messages
 from befund.errors import BefundError
-from befund.files import staged
 from befund.tables.columns import key
 from training.classifier.data import ImageTable, TrainingImage
 from training.classifier.model import ClassifierCheckpoint
@@ -20,8 +19,10 @@ from training.classifier.task import truth_of
 from training.evaluation.answers import run_classifier
 from training.evaluation.cases import Scored
 from training.hardware import Hardware
+from training.metrics import Floats
 from training.run_folder import CARD_FILE, WEIGHTS_FILE, find_checkpoint, fingerprint
 from training.splits import Split
+from training.storage import keep_array
 from training.study.recipe import Length, Settings
 
 _SCORES_FILE = "test.npy"
@@ -99,10 +100,12 @@ class ClassifierRuns:
         if not file.exists():
             checkpoint = model()
             checkpoint.model.to(self.hardware.device)
-            scored = run_classifier(checkpoint.scorer().classify, self.test_images, findings)
-            with staged(file) as draft:
-                thresholds = np.array(scored.thresholds, dtype=float)
-                np.save(draft, np.vstack([thresholds, scored.probabilities]))
+
+            def table() -> Floats:
+                scored = run_classifier(checkpoint.scorer().classify, self.test_images, findings)
+                return np.vstack([np.array(scored.thresholds, dtype=float), scored.probabilities])
+
+            keep_array(file, table)
         kept = np.load(file)
         return Scored(kept[1:], [None if np.isnan(cut) else float(cut) for cut in kept[0]])
 

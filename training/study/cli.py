@@ -10,7 +10,7 @@ from befund.cli.options import DeviceOption, IdColumn, PatientColumn, Phrases, T
 from befund.errors import BefundError
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
-from training.options import RecipeOption, RunFolder
+from training.options import ImageColumn, ImageFolder, RecipeOption, RunFolder
 from training.study.recipe import Study, load_settings
 
 app = Typer()
@@ -41,10 +41,8 @@ def study(
     text_column: TextColumns = None,
     id_column: IdColumn = None,
     patient_column: PatientColumn = None,
-    image_column: Annotated[str | None, Option(help="The column of image paths.")] = None,
-    image_folder: Annotated[
-        Path | None, Option(help="Where relative paths start. Default: the table's folder.")
-    ] = None,
+    image_column: ImageColumn = None,
+    image_folder: ImageFolder = None,
     phrases: Phrases = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:

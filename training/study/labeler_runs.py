@@ -8,25 +8,15 @@ import numpy as np
 
 from befund import Labeler
 from befund.cli.options import messages
-from befund.files import staged
 from training.evaluation.answers import run_labeler
 from training.hardware import Hardware
 from training.labeler.model import LabelerCheckpoint
 from training.labeler.regimes import Regime, train_labeler
 from training.metrics import Codes
 from training.splits import Split
+from training.storage import keep_array
 from training.study.cohort import Cohort
 from training.study.recipe import Settings
-
-
-class _CheckpointLabeler(Labeler):
-    """Screens and labels reports as the exported bundle would."""
-
-    def __init__(self, checkpoint: LabelerCheckpoint, name: str) -> None:
-        self._reader = checkpoint.labeler()
-        self._is_german = checkpoint.card.reading.language == "de"
-        self._intensive_care, self._propagate = None, False
-        self.name, self.label_set = name, checkpoint.card.label_set
 
 
 @dataclass(frozen=True)
@@ -49,9 +39,9 @@ class LabelerRuns:
         if not file.exists():
             checkpoint = self._train(regime, amount)
             checkpoint.model.to(self.hardware.device)
-            labeler = _CheckpointLabeler(checkpoint, run.name)
-            with staged(file) as draft:
-                np.save(draft, run_labeler(labeler, texts, self.settings.label_set.classes))
+            labeler = Labeler.around(checkpoint.labeler(), run.name)
+            classes = self.settings.label_set.classes
+            keep_array(file, lambda: run_labeler(labeler, texts, classes))
         codes: Codes = np.load(file)
         return codes
 

@@ -1,8 +1,7 @@
 # docker build --target cpu --tag befund .
 # docker build --target cuda --tag befund:cuda .
 FROM debian:bookworm-slim AS base
-# Debian keeps only the newest build of a package, so a pinned version would soon be gone.
-# hadolint ignore=DL3008
+# TorchServe stops a worker with procps's kill.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         ca-certificates nginx-light openjdk-17-jre-headless procps python3-venv \

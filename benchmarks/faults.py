@@ -54,7 +54,7 @@ def limits(server: Server, mix: Mix) -> None:
     report = replace(mix.reports[0], status=413, expected="too_long")
     film = replace(mix.films[0], status=400, expected="unreadable")
     ramp = np.arange(int(MAX_PIXELS**0.5), dtype=np.uint16)
-    largest = imagecodecs.png_encode(np.add.outer(ramp, ramp), level=1)
+    largest = bytes(imagecodecs.png_encode(np.add.outer(ramp, ramp), level=1))
     cases = {
         "One character too many": replace(report, body=b"a" * (MAX_REPORT_CHARACTERS + 1)),
         "A PNG of 900 million pixels": mix.bad_films[-1],

@@ -59,11 +59,9 @@ def _differences(
         command += ["--model", str(live), "--model", str(new.absolute()), "--output", folder]
         if subprocess.run([*command, *options]).returncode:
             raise BefundError("The comparison failed, so nothing was released.")
-        differences: Differences
-        (differences,) = json.loads(Path(folder, _RESULTS_FILE).read_bytes())[
-            "differences"
-        ].values()
-    return differences
+        results = json.loads(Path(folder, _RESULTS_FILE).read_bytes())
+    pairs: list[Differences] = list(results["differences"].values())
+    return pairs[0]
 
 
 def losses_in_scores(differences: Differences, tolerance: float) -> Iterator[str]:

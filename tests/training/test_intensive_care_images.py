@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 from befund import BefundError, Classifier, ImageStatus
 from befund.bundle import checkpoint_of, open_bundle
 from befund.images.crops import scale
+from befund.images.lungs import LungFinder
 from befund.images.phantom import draw_phantom
 from befund.images.scoring import SEGMENTER_FILE, FilmScorer
 from befund.labels import ICU
@@ -165,11 +166,10 @@ def test_the_heat_lies_on_the_part_of_the_film_that_was_scored(work, checkpoint)
     assert np.argwhere(red - blue > 100).mean(axis=0) == pytest.approx([92, 212], abs=20)
 
 
-def test_a_film_with_one_lung_gets_a_status_and_no_score(work):
-    one_lung = np.asarray(Image.open(io.BytesIO(draw_phantom(50))))[:, :150]
-    result = Classifier(work / CLASSIFIER).classify(
-        png(np.pad(one_lung, ((0, 0), (85, 85)), "edge"))
-    )
+def test_a_mask_of_one_lung_gives_a_status_and_no_score(work, monkeypatch):
+    both = LungFinder.probabilities
+    monkeypatch.setattr(LungFinder, "probabilities", lambda *a: both(*a) * (np.arange(48) < 24))
+    result = Classifier(work / CLASSIFIER).classify(draw_phantom(50))
     assert (result.status, result.findings) == (ImageStatus.NO_LUNG_FIELDS, {})
 
 

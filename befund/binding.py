@@ -24,7 +24,9 @@ class BoundRuns:
         arrays = {name: np.ascontiguousarray(array) for name, array in inputs.items()}
         shapes = tuple((name, array.shape) for name, array in arrays.items())
         with self._lock:
-            binding, buffers = self._by_shape.pop(shapes, None) or self._bind(arrays)
+            binding, buffers = (
+                self._by_shape.pop(shapes) if shapes in self._by_shape else self._bind(arrays)
+            )
             for name, array in arrays.items():
                 buffers[name].update_inplace(array)
             binding.synchronize_inputs()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,10 @@ class KnownScores(Record):
 
     probabilities: dict[str, float]
 
+    def match(self, found: Mapping[str, float]) -> bool:
+        # Another processor rounds differently, and a GPU computes in float16.
+        return all(abs(found[name] - known) <= 0.01 for name, known in self.probabilities.items())
+
 
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
@@ -66,7 +71,7 @@ def parse_manifest(data: bytes, source: Path) -> Manifest:
         return Manifest.model_validate(fields)
     except ValidationError as error:
         raise BefundError(f"{source} is damaged: {describe_invalid(error)}") from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise BefundError(f"{source} is damaged: {MANIFEST_FILE} cannot be read.") from None
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from befund.bundle import GRAPH_FILE, open_bundle
+from befund.bundle import GRAPH_FILE, KNOWN_IMAGE_FILE, KnownScores, Manifest, open_bundle
 from befund.errors import BefundError
 from befund.images.scoring import SEGMENTER_FILE, FilmScorer
 from befund.results import ScoredImage
@@ -26,6 +26,18 @@ class Classifier:
         self.findings = tuple(finding.name for finding in card.findings)
         self.thresholds = {finding.name: finding.threshold for finding in card.findings}
         self.is_demo = card.demo
+        if self.device is Device.CUDA:
+            self._check_known_answer(folder, manifest)
+
+    def _check_known_answer(self, folder: Path, manifest: Manifest) -> None:
+        """It warms CUDA up too. Its graph may come from a machine with no GPU to try it on."""
+        for known in manifest.known_answers:
+            assert isinstance(known, KnownScores)
+            scores = self.classify(folder / KNOWN_IMAGE_FILE).findings
+            if not known.match({name: score.probability for name, score in scores.items()}):
+                raise BefundError(
+                    f"On this GPU, {self.name} does not give its known answer. Use --device cpu."
+                )
 
     def classify(self, image: str | Path | bytes, *, heatmap: bool = False) -> ScoredImage:
         """`image` is a file's path or content. A bad image gets a status, and raises nothing."""

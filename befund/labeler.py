@@ -84,7 +84,7 @@ class Labeler:
     def _use_bundle(self, folder: Path, placement: Placement) -> None:
         manifest = open_bundle(folder)
         if manifest.card.kind != "labeler":
-            raise BefundError(f"{folder} is an image classifier, not a labeler.")
+            raise BefundError(f"{folder} is a {manifest.card.kind}, not a labeler.")
         self._reader, self.device = NeuralLabeler.from_bundle(folder, manifest.card, placement)
         self.name, self.version = manifest.name, manifest.version
         self._is_german = manifest.card.reading.language == "de"

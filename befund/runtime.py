@@ -46,6 +46,8 @@ class Graph:
     def __init__(self, path: Path, placement: Placement) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = placement.threads
+        # Otherwise the threads keep a core busy after a run, which a server needs for the next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         self.session, self.device = _open(path, options, placement)
         # Otherwise a CUDA fault during a run silently moves the session to the CPU.
         self.session.disable_fallback()

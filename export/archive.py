@@ -6,6 +6,7 @@ that tool deletes `$TMPDIR/<model name>` and can leave half an archive in the st
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -116,7 +117,8 @@ def ensure_labeler(store: Path) -> None:
     """Put the shipped labeler into a store that has no labeler, or an outdated stand-in."""
     path = archive_path(store, LABELER_NAME)
     if path.exists():
-        if is_stand_in(store, LABELER_NAME) and _mark_of(path) != _shipped_mark():
+        is_outdated = is_stand_in(store, LABELER_NAME) and _mark_of(path) != _shipped_mark()
+        if is_outdated and os.access(store, os.W_OK):
             write_archive(SHIPPED_LABELER, store)
     elif (store / VERSIONS_FOLDER / LABELER_NAME).exists():
         raise BefundError(f"{path} is missing. Pack the labeler you want with `befund export`.")

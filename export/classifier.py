@@ -27,6 +27,7 @@ from befund.images.reading import read_radiograph
 from befund.images.status import ImageError
 from befund.runtime import Device, Graph, Placement
 from export import graph
+from export.cuda import add_cuda_graph
 from export.parity import check_parity
 from training.classifier.model import ClassifierCheckpoint, ClassifierModel
 
@@ -63,11 +64,15 @@ def export_classifier(
             lambda batch: _comparable(*exported.run({"crops": np.stack(batch)})),
             crops,
         )
+        in_float16 = add_cuda_graph(
+            draft / GRAPH_FILE, lambda own, batch: own.run({"crops": np.stack(batch)})[0], crops
+        )
+        card = checkpoint.card.model_copy(update={"quality": checkpoint.card.quality | in_float16})
         known_image = _scorable_phantom(checkpoint)
         checkpoint.copy_segmenter(draft)
         (draft / KNOWN_IMAGE_FILE).write_bytes(known_image)
         checkpoint.save(draft / CHECKPOINT_FOLDER)
-        manifest = seal(draft, name, version, checkpoint.card)
+        manifest = seal(draft, name, version, card)
         scores = Classifier(draft, device=Device.CPU).classify(known_image).findings
         known = KnownScores(probabilities={name: s.probability for name, s in scores.items()})
         write_manifest(draft, manifest.model_copy(update={"known_answers": (known,)}))

@@ -10,9 +10,6 @@ from befund.cards import Record
 from befund.errors import BefundError
 from export.archive import read_archive, read_from_archive
 
-# Another processor or a GPU rounds differently.
-_TOLERANCE = 0.005
-
 
 class Probe(Record):
     """The request whose answer an archive knows."""
@@ -45,9 +42,8 @@ class Probe(Record):
             states = {name: label["state"] for name, label in answer["labels"].items()}
             is_right = states == self.known.labels
         else:
-            is_right = all(
-                abs(answer["findings"][name]["probability"] - expected) <= _TOLERANCE
-                for name, expected in self.known.probabilities.items()
+            is_right = self.known.match(
+                {name: own["probability"] for name, own in answer["findings"].items()}
             )
         if not is_right:
             raise BefundError(

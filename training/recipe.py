@@ -4,7 +4,14 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from befund.cards import Record
 from befund.errors import BefundError, describe_invalid
@@ -16,6 +23,8 @@ Recipe = TypeVar("Recipe", bound=Record)
 
 class Schedule(Record):
     """The settings of the training loop. The optimiser is AdamW."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
     epochs: PositiveInt
     batch_size: PositiveInt
@@ -49,5 +58,5 @@ def _read(name: str) -> dict[str, Any]:
         raise BefundError(f"The recipe {name!r} is no file, nor one of {sorted(named)}.")
     try:
         return tomllib.loads(decode(path.read_bytes()))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise BefundError(f"The recipe {path} is not valid TOML: {error}") from None

@@ -43,19 +43,18 @@ def build_app(command: str | None) -> typer.Typer:
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else None
     try:
-        try:
-            build_app(command)()
-        finally:
-            # Of several training processes only one speaks, but any may meet an error.
-            messages.quiet = False
+        build_app(command)()
     except (BefundError, OSError) as error:
-        messages.print(f"Error: {error}")
-        sys.exit(1)
+        _fail(str(error))
     except ModuleNotFoundError as error:
         if command not in _EXTRA_FOR:
             raise
-        messages.print(
-            f"Error: `befund {command}` needs {error.name}. Install befund with its "
-            f"`{_EXTRA_FOR[command]}` extra."
-        )
-        sys.exit(1)
+        extra = _EXTRA_FOR[command]
+        _fail(f"`befund {command}` needs {error.name}. Install befund with its `{extra}` extra.")
+
+
+def _fail(cause: str) -> None:
+    # Of several training processes only one speaks, but any may meet an error.
+    messages.quiet = False
+    messages.print(f"Error: {cause}")
+    sys.exit(1)

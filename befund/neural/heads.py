@@ -19,6 +19,8 @@ class Heads:
         self.width = int(self.has_state.sum())
         self._unmentioned = STATES.index(label_set.unmentioned)
         self._is_normal = np.array([name == label_set.normal_class for name in label_set.classes])
+        # [class, state]: among a report's windows, the higher wins.
+        self.strength = np.where(self._is_normal, -1, 1)[:, None] * np.arange(len(STATES))
 
     def probabilities(self, logits: Floats) -> Floats:
         """[window, width] to [window, class, state]."""
@@ -27,11 +29,6 @@ class Heads:
         odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
         odds /= odds.sum(axis=-1, keepdims=True)
         return odds
-
-    def deciding_windows(self, probabilities: Floats) -> NDArray[np.intp]:
-        """For each class, the window of one report that decides it."""
-        deciding: NDArray[np.intp] = self.precedence(probabilities).argmax(0)
-        return deciding
 
     def precedence(self, probabilities: Floats) -> Floats:
         """[window, class]. Among a report's windows, the highest decides.

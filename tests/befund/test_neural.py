@@ -25,7 +25,7 @@ def test_the_strongest_state_decides_and_normal_needs_every_window():
             [[0.6, 0, 0, 0.4], [0.1, 0.0, 0.9, 0.0]],
         ]
     )
-    assert HEADS.deciding_windows(probabilities).tolist() == [2, 1]
+    assert HEADS.precedence(probabilities).argmax(axis=0).tolist() == [2, 1]
 
 
 @pytest.fixture

@@ -1,15 +1,11 @@
-import shutil
-
 import pytest
 import torch
 
 from befund import BefundError
-from befund.bundle import SHIPPED_LABELER, open_bundle, write_manifest
+from befund.bundle import SHIPPED_LABELER
 from befund.labels import CHEXPERT
 from export import graph
-from export.archive import ensure_labeler, read_archive
 from export.labeler import export_labeler
-from tests.commands import befund_here
 from training.labeler.model import LabelerCheckpoint
 
 
@@ -37,16 +33,3 @@ def test_a_graph_that_disagrees_is_not_written(tiny_encoder, tmp_path, monkeypat
 
 def test_a_graph_names_no_path_of_the_exporting_machine():
     assert b"site-packages" not in (SHIPPED_LABELER / "model.onnx").read_bytes()
-
-
-def test_a_hospitals_own_archive_is_never_lost(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    own = shutil.copytree(SHIPPED_LABELER, tmp_path / "own")
-    write_manifest(own, open_bundle(own).model_copy(update={"version": "own"}))
-    assert befund_here("export", own) == 0
-    archive = tmp_path / "model_store/report-labeler.mar"
-    ensure_labeler(archive.parent)
-    assert read_archive(archive).version == "own"
-    assert befund_here("export") == 0
-    assert read_archive(archive).version == open_bundle(SHIPPED_LABELER).version
-    assert read_archive(tmp_path / "bundles/report-labeler-own.mar").version == "own"

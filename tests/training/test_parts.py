@@ -62,7 +62,10 @@ def test_the_loss_sums_the_heads_and_trains_through_long_reports(tiny_encoder):
     targets = targets_of({"Edema": State.UNCERTAIN}, CHEXPERT)
     batch = [Example([(2, 7, 3)], targets), Example([(2, 8, 9, 3), (2, 9, 3)], targets)]
     loss = LabelerTask(checkpoint, lambda _: batch, batch).loss(batch)
-    assert loss.item() == pytest.approx(torch.tensor([4.0] * 13 + [2.0]).log().sum().item())
+    one_window = [1 / 4] * 13 + [1 / 2]
+    # Both blank; the stronger of two is uncertain; not both normal.
+    two_windows = [1 / 16] * 12 + [5 / 16, 3 / 4]
+    assert loss.item() == pytest.approx(-torch.tensor(one_window + two_windows).log().sum() / 2)
     loss.backward()
     assert checkpoint.model.heads.weight.grad.isfinite().all()
 

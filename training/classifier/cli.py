@@ -11,13 +11,8 @@ from befund.errors import BefundError
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
 from training.classifier.recipe import CLASSIFIER_RECIPE, ClassifierRecipe, Policy
-from training.options import RecipeOption, RunFolder, print_result
+from training.options import ImageColumn, ImageFolder, RecipeOption, RunFolder, print_result
 from training.recipe import load_recipe
-
-ImageFolder = Annotated[
-    Path | None, Option(help="Where relative paths start. Default: the table's folder.")
-]
-ImageColumn = Annotated[str | None, Option(help="The column of image paths.")]
 
 
 def classifier(

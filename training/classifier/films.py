@@ -18,6 +18,7 @@ from befund.images.framing import Framing
 from befund.images.grey import Film
 from befund.images.reading import read_radiograph
 from befund.images.status import ImageError
+from training.processes import by_leader
 
 _WHITE = 2**16 - 1
 # A full-size film takes about 100 MB while it is decoded.
@@ -35,9 +36,7 @@ class FilmCache:
         segmenter: Path | None = None,
     ) -> None:
         self.row_of = {path: row for row, path in enumerate(dict.fromkeys(paths))}
-        if not file.exists():
-            with staged(file) as draft:
-                _decode_all(list(self.row_of), settings, Framing(settings, segmenter), draft)
+        _decode_once(list(self.row_of), settings, segmenter, file)
         self.films = np.load(file, mmap_mode="r")
 
     def __contains__(self, path: Path) -> bool:
@@ -46,6 +45,15 @@ class FilmCache:
     def __getitem__(self, path: Path) -> Film:
         film: Film = self.films[self.row_of[path]].astype(np.float32) / np.float32(_WHITE)
         return film
+
+
+@by_leader
+def _decode_once(
+    paths: Sequence[Path], settings: Preprocessing, segmenter: Path | None, file: Path
+) -> None:
+    if not file.exists():
+        with staged(file) as draft:
+            _decode_all(paths, settings, Framing(settings, segmenter), draft)
 
 
 def _decode_all(

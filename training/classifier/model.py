@@ -17,6 +17,7 @@ from befund.images.crops import five_crops
 from befund.images.grey import Film
 from befund.images.scoring import SEGMENTER_FILE, FilmScorer
 from training.classifier.weights import densenet_weights
+from training.processes import by_leader
 from training.run_folder import CARD_FILE, WEIGHTS_FILE
 from training.storage import load_weights, save_weights
 
@@ -152,6 +153,7 @@ class ClassifierCheckpoint:
         if self.segmenter:
             shutil.copyfile(self.segmenter, folder / SEGMENTER_FILE)
 
+    @by_leader
     def save(self, folder: Path) -> None:
         with staged(folder) as draft:
             draft.mkdir()

@@ -23,6 +23,7 @@ from training.classifier.recipe import ClassifierRecipe
 from training.classifier.task import ClassifierTask, aucs, truth_of
 from training.hardware import Hardware
 from training.loop import fit
+from training.processes import by_leader
 from training.run_folder import CHECKPOINT_FOLDER, claimed, fingerprint, release
 from training.splits import Split, write_splits
 
@@ -63,7 +64,7 @@ def train_classifier(
         checkpoint = ClassifierCheckpoint(model, card, segmenter)
         checkpoint.save(folder / CHECKPOINT_FOLDER)
         # Patients' pixels stay no longer than training needs them.
-        (folder / _FILMS_FILE).unlink()
+        by_leader((folder / _FILMS_FILE).unlink)()
     return checkpoint
 
 

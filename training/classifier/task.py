@@ -13,6 +13,7 @@ from befund.images.grey import Film
 from training.classifier.data import TrainingImage
 from training.classifier.films import FilmCache
 from training.classifier.model import ClassifierModel
+from training.processes import spread
 from training.splits import Split
 
 Batch = Sequence[tuple[TrainingImage, Crop]]
@@ -64,14 +65,14 @@ class ClassifierTask:
     def predict(self, images: Sequence[TrainingImage]) -> Film:
         """[image, finding]: the mean of the crops' probabilities."""
         step = _IMAGES_PER_PASS[self.model.mean.device.type]
-        means = []
-        for start in range(0, len(images), step):
-            crops = [
-                cut_crops(self.films[i.path], self.settings) for i in images[start : start + step]
-            ]
-            probabilities = self.model.run({"crops": np.concatenate(crops)})[0]
-            means.append(probabilities.reshape(len(crops), len(crops[0]), -1).mean(axis=1))
-        return np.concatenate(means)
+        passes = [images[start : start + step] for start in range(0, len(images), step)]
+        return np.concatenate(spread(self._predict_together, passes))
+
+    def _predict_together(self, images: Sequence[TrainingImage]) -> Film:
+        crops = [cut_crops(self.films[image.path], self.settings) for image in images]
+        probabilities = self.model.run({"crops": np.concatenate(crops)})[0]
+        means: Film = probabilities.reshape(len(crops), len(crops[0]), -1).mean(axis=1)
+        return means
 
     def _tensor(self, values: Film) -> torch.Tensor:
         return torch.from_numpy(values).to(self.model.mean.device)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
 import torch
 
 from befund.labels import STATES, LabelSet, State
@@ -17,6 +16,8 @@ from training.processes import spread
 # Batches are cut from pools sorted by length: little padding, and still a random order.
 _BATCHES_PER_POOL = 50
 _SHORT = 12
+# The logit of a state that a head lacks. Infinity would make gradients NaN.
+_NEVER = -1e4
 _VALIDATION_BATCH_SIZE = 16
 
 
@@ -43,6 +44,9 @@ class LabelerTask:
         validation: Sequence[Example],
     ) -> None:
         self.model = checkpoint.model
+        if checkpoint.card.reading.unit == "sentence":
+            # On so few tokens, the fused kernel's backward pass takes longer than all else.
+            self.model.encoder.set_attn_implementation("eager")
         self.pad_id = checkpoint.card.reading.pad_id
         self.heads = Heads(checkpoint.card.label_set)
         self.draw_epoch = draw_epoch
@@ -60,15 +64,27 @@ class LabelerTask:
         return batches
 
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
-        """Cross-entropy, summed over the heads and averaged over the reports."""
+        """Cross-entropy, summed over the heads and averaged over the reports.
+
+        A report has the strongest state among its windows. So it has a state if no window has a
+        stronger one and some window has that one, and every window has a part in the loss.
+        """
         logits = self._logits([ids for example in batch for ids in example.windows], len(batch))
-        scores = logits.new_full((len(logits), *self.heads.has_state.shape), -torch.inf)
+        scores = logits.new_full((len(logits), *self.heads.has_state.shape), _NEVER)
         scores[:, torch.from_numpy(self.heads.has_state)] = logits
-        if len(scores) > len(batch):
-            scores = self._of_deciding_windows(scores, batch)
-        targets = torch.tensor([example.targets for example in batch], device=scores.device)
-        total = torch.nn.functional.cross_entropy(scores.transpose(1, 2), targets, reduction="sum")
-        return total / len(batch)
+        log_chances, device = scores.log_softmax(dim=-1), scores.device
+        report_of = torch.tensor([n for n, e in enumerate(batch) for _ in e.windows], device=device)
+        wanted = torch.tensor([e.targets for e in batch], device=device)[report_of, :, None]
+        strength = torch.from_numpy(self.heads.strength).to(device).expand_as(scores)
+        is_weaker = strength < strength.gather(-1, wanted)
+        right = log_chances.gather(-1, wanted).squeeze(-1)
+        weaker = log_chances.masked_fill(~is_weaker, _NEVER).logsumexp(dim=-1)
+        none_stronger = torch.logaddexp(right, weaker).sum()
+        # Minus the log of the chance that all are weaker, given that none is stronger.
+        missed = right.new_zeros(len(batch), right.shape[1])
+        missed = missed.index_add(0, report_of, torch.nn.functional.softplus(right - weaker))
+        some_right = (-(-missed.clamp(min=1e-30)).expm1()).log().sum()
+        return -(none_stronger + some_right) / len(batch)
 
     def _logits(self, windows: Sequence[TokenIds], reports: int) -> torch.Tensor:
         if len(windows) == reports:
@@ -79,16 +95,6 @@ class LabelerTask:
         logits = torch.cat([self.model.logits(pad(list(own), self.pad_id)) for _, own in groups])
         row = {ids: index for index, ids in enumerate(distinct)}
         return logits[[row[ids] for ids in windows]]
-
-    def _of_deciding_windows(self, scores: torch.Tensor, batch: Sequence[Example]) -> torch.Tensor:
-        """A long report is trained as it is read: each class on the window that decides it."""
-        classes = np.arange(scores.shape[1])
-        return torch.stack(
-            [
-                own[self.heads.deciding_windows(own.detach().softmax(-1).cpu().numpy()), classes]
-                for own in scores.split([len(example.windows) for example in batch])
-            ]
-        )
 
     def validate(self) -> float:
         batches = _chunks(self.validation, _VALIDATION_BATCH_SIZE)

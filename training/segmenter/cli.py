@@ -8,8 +8,7 @@ from typer import Argument, Option, Typer
 from befund.cli.options import DeviceOption, PatientColumn
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
-from training.classifier.cli import ImageColumn, ImageFolder
-from training.options import RecipeOption, RunFolder, print_result
+from training.options import ImageColumn, ImageFolder, RecipeOption, RunFolder, print_result
 from training.recipe import load_recipe
 from training.segmenter.recipe import SEGMENTER_RECIPE, SegmenterRecipe
 

@@ -11,6 +11,7 @@ from torch import nn
 
 from befund.cards import SegmenterCard
 from befund.files import staged
+from training.processes import by_leader
 from training.run_folder import CARD_FILE, WEIGHTS_FILE
 from training.storage import load_weights, save_weights
 
@@ -61,6 +62,7 @@ class SegmenterCheckpoint:
         load_weights(model, folder / WEIGHTS_FILE)
         return cls(model.eval(), card)
 
+    @by_leader
     def save(self, folder: Path) -> None:
         with staged(folder) as draft:
             draft.mkdir()

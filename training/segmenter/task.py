@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from befund.images.grey import Film, Mask
+from training.processes import spread
 from training.segmenter.augmentation import augment
 from training.segmenter.data import Pair
 from training.segmenter.model import UNet
@@ -41,13 +42,13 @@ class SegmenterTask:
     def validate(self) -> float:
         return self.mean_dice(self.split.validation)
 
-    @torch.no_grad()
     def mean_dice(self, pairs: Sequence[Pair]) -> float:
-        found = (self.model(_stack([pair.film]).to(self._device))[0, 0] for pair in pairs)
-        return fmean(
-            dice(lungs.cpu().numpy() > 0.5, pair.mask > 0.5)
-            for lungs, pair in zip(found, pairs, strict=True)
-        )
+        return fmean(spread(self._dice_of, pairs))
+
+    @torch.no_grad()
+    def _dice_of(self, pair: Pair) -> float:
+        lungs = self.model(_stack([pair.film]).to(self._device))[0, 0]
+        return dice(lungs.cpu().numpy() > 0.5, pair.mask > 0.5)
 
     @property
     def _device(self) -> torch.device:

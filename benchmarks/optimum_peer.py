@@ -5,7 +5,7 @@ befund, and only on bundles that you trust:
 
     python -m venv runs/optimum && runs/optimum/bin/pip install "optimum-onnx[onnxruntime]==0.1.0"
     runs/optimum/bin/python benchmarks/optimum_peer.py BUNDLE runs/peer
-    befund bench BUNDLE --graph runs/peer/optimum-o2.onnx --graph runs/peer/optimum-int8.onnx
+    befund bench BUNDLE --graph runs/peer/optimum-int8.onnx --graph runs/peer/optimum-o2-int8.onnx
 """
 
 import os
@@ -21,9 +21,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
 import transformers
+from onnxruntime.quantization import quantize_dynamic
 from optimum.exporters.onnx import onnx_export_from_model
 from optimum.onnxruntime import (
     AutoOptimizationConfig,
@@ -72,10 +74,16 @@ def write_exports(checkpoint: Path, output: Path) -> None:
         onnx_export_from_model(model, plain, task="text-classification", do_validation=False)
         ORTOptimizer.from_pretrained(plain).optimize(AutoOptimizationConfig.O2(), fused)
         settings = AutoQuantizationConfig.avx512_vnni(is_static=False)
-        ORTQuantizer.from_pretrained(fused).quantize(settings, quantized)
+        ORTQuantizer.from_pretrained(plain).quantize(settings, quantized)
+        # Optimum's quantizer fails on its own fused graph, for want of this option.
+        quantize_dynamic(
+            next(fused.glob("*.onnx")),
+            output / "optimum-o2-int8.onnx",
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+        )
         for folder, title in ((fused, "optimum-o2"), (quantized, "optimum-int8")):
             shutil.move(next(folder.glob("*.onnx")), output / f"{title}.onnx")
-            print(f"Wrote {output / title}.onnx.")
+    print(f"Wrote three graphs to {output}.")
 
 
 if __name__ == "__main__":

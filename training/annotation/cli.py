@@ -40,6 +40,7 @@ Reports = Annotated[Path, Argument(help="Any table or folder that `befund label`
 Folder = Annotated[Path, Option(help="The folder that keeps every round.")]
 _FOLDER = Path("annotation")
 _REST_FILE = "rest.parquet"
+_TEST_COUNT = 200
 
 
 @annotate.command()
@@ -48,8 +49,13 @@ def choose(
     folder: Folder = _FOLDER,
     count: Annotated[int, Option(min=0, help="Reports to choose for training.")] = 200,
     test_count: Annotated[
-        int, Option(min=0, help="The size of the random test sample, over all rounds.")
-    ] = 200,
+        int | None,
+        Option(
+            min=0,
+            help="The size of the random test sample, over all rounds. Default: "
+            f"{_TEST_COUNT} in the first round, and no more later.",
+        ),
+    ] = None,
     model: Annotated[
         str | None, Option(help="A bundle folder or `rules`. Default: the shipped labeler.")
     ] = None,
@@ -71,6 +77,9 @@ def choose(
         if classes not in (None, rounds.label_set):
             raise BefundError(f"{folder} has another label set. Start a new one with --folder.")
         classes = rounds.label_set
+    if test_count is None:
+        # A model may have learned from any patient outside the first round's sample by now.
+        test_count = 0 if rounds.rounds else _TEST_COUNT
     advisers = Advisers(model, classes, phrases, device)
     choice = ColumnChoice(text_column or (), id_column, patient_column)
     with open_archive(reports, choice, rounds.items) as (items, _):
@@ -93,7 +102,10 @@ def choose(
         write_project(draft, test + chosen, advisers.label_set)
     if test and (folder / _REST_FILE).exists():
         (folder / _REST_FILE).unlink()
-        messages.print(f"Removed {_REST_FILE}, which held the new test patients. Write it again.")
+        messages.print(
+            f"Removed {_REST_FILE}, which held the new test patients. Write it again, and train "
+            "again any model that learned from it."
+        )
     for reason, number in Counter(i.reason.partition(":")[0] for i in test + chosen).items():
         messages.print(f"  {number:,} {reason}")
     messages.print(

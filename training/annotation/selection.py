@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from befund.labels import LabelSet, State
+from befund.tables.columns import key
 from training.annotation.advisers import Opinion
 from training.annotation.folder import Item
 from training.annotation.near_duplicates import NearDuplicates
@@ -19,13 +20,19 @@ def select(
     opinions: Sequence[Opinion], label_set: LabelSet, count: int, earlier: Iterable[Item]
 ) -> list[Item]:
     """`opinions` are in random order, which settles ties and fills what the reasons leave."""
-    seen = NearDuplicates()
+    # Where reports follow a template, a rare finding changes only a word or two.
+    by_labels: defaultdict[frozenset[tuple[str, State]], NearDuplicates]
+    by_labels = defaultdict(NearDuplicates)
+    taken = set()
     for item in earlier:
-        seen.add(item.text)
+        taken.add(key(item.text))
+        by_labels[frozenset(item.pre_labels.items())].add(item.text)
 
     def fresh(candidates: Iterable[Candidate]) -> Iterator[Item]:
         for opinion, reason in candidates:
-            if seen.add_if_new(opinion.item.text):
+            text, alike = opinion.item.text, by_labels[frozenset(opinion.labels.items())]
+            if key(text) not in taken and alike.add_if_new(text):
+                taken.add(key(text))
                 yield replace(opinion.item, reason=reason, pre_labels=opinion.labels)
 
     reasons = (_doubted(opinions), _disputed(opinions, label_set), _rare(opinions))

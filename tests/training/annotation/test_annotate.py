@@ -259,3 +259,12 @@ def test_a_test_sample_that_takes_everything_is_refused(annotate, tmp_path):
 def test_an_empty_archive_is_refused(annotate):
     write_archive("empty.csv", ["id", "text"], [["1", ""]])
     assert "no readable report" in annotate("choose", "empty.csv", "--model", "rules", fails=True)
+
+
+def test_a_later_round_leaves_the_test_sample_as_it_is(choose, annotate, tmp_path):
+    choose()
+    annotate("rest", "reports.csv")
+    annotate("choose", "reports.csv", "--model", "rules", "--count", 5)
+    second = read_jsonl(tmp_path / "annotation/round-2/dataset.jsonl")
+    assert [record["reason"] == "random test sample" for record in second] == [False] * 5
+    assert (tmp_path / "annotation/rest.parquet").exists()

@@ -80,3 +80,23 @@ def test_a_draw_holds_only_its_sample():
             yield report
 
     assert len(draw(reports(), 10, random.Random(0))) == 10
+
+
+def test_a_template_does_not_hide_a_rare_finding():
+    template = (
+        "Herz normal groß, Mediastinum schlank und mittelständig. Keine Stauung, kein Infiltrat, "
+        "kein Erguss. {} Zwerchfell glatt begrenzt. Skelett und Weichteile unauffällig."
+    )
+    usual, reworded, rare = (
+        opinion(template.format(words), {"Pneumothorax": state})
+        for words, state in [
+            ("Kein Pneumothorax.", State.NEGATIVE),
+            ("Kein Pneu.", State.NEGATIVE),
+            ("Schmaler Pneumothorax.", State.POSITIVE),
+        ]
+    )
+    first = select([usual, reworded], CHEXPERT, 2, earlier=[])
+    # A newer model reads the first round's report otherwise. It is still not chosen again.
+    again = opinion(usual.item.text, {"Edema": State.NEGATIVE})
+    second = select([again, reworded, rare], CHEXPERT, 3, earlier=first)
+    assert [item.text for item in first + second] == [usual.item.text, rare.item.text]

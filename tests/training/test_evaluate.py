@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
+from sklearn.metrics import recall_score, roc_auc_score
 
+from befund import Classifier
 from befund.images.phantom import draw_phantom
-from tests.commands import befund_here
+from tests.commands import ROOT, befund_here, table
 
 MARKUP = '<script>document.title="x"</script><img src=x onerror=alert(1)>'
 GOLD = """Befunde Januar;;;;
@@ -125,6 +127,48 @@ def test_only_a_test_split_is_scored():
     assert evaluate("gold.csv", "labels.csv", options=["--test-of", "run"])["cases"] == 2
     Path("gold.csv").write_text("id,Pneumothorax,split\n1,1,train\n2,0,test\n3,1,Test\n4,0,test")
     assert evaluate("gold.csv", "labels.csv")["cases"] == 3
+
+
+def test_a_split_that_cannot_be_trusted_is_named(capsys):
+    Path("run").mkdir()
+    Path("run/splits.csv").write_text("id,stage,split\n001,gold,train\n001,gold,test")
+    assert befund_here("evaluate", "gold.csv", "--model", "rules", "--test-of", "run") == 1
+    assert "cannot tell them apart" in capsys.readouterr().err
+    Path("gold.csv").write_text("id,Pneumothorax,split\n1,1,train\n2,0,holdout")
+    assert "names no test row" in evaluate("gold.csv", "labels.csv")["notes"][-1]
+
+
+def test_another_column_of_fractions_makes_labels_no_scores():
+    expected = evaluate("gold.csv", "labels.csv")
+    Path("labels.csv").write_text(LABELS.replace("\n", ",0.9\n").replace("0.9", "confidence", 1))
+    assert evaluate("gold.csv", "labels.csv") == expected
+
+
+def test_a_classifiers_bundle_scores_as_its_table_and_as_scikit_learn_does():
+    bundle, truth = ROOT / "tests/formats/1/classifier", [1, 0, 0, 1, 1, 0, 0, 1]
+    images = [Path("films", f"{number}.png") for number in range(len(truth))]
+    images[0].parent.mkdir()
+    for number, image in enumerate(images):
+        image.write_bytes(draw_phantom(number, pneumothorax=truth[number]))
+    Path("films/Geheim.png").write_text("No image.")
+    rows = zip([*images, "films/Geheim.png"], [*truth, 1], strict=True)
+    Path("films.csv").write_text("image,Pneumothorax\n" + "".join(f"{i},{t}\n" for i, t in rows))
+    befund_here("classify", "films", "--model", bundle, "-o", "made.csv")
+    assert len(table(Path("made.csv").read_text())) == 9
+
+    result = evaluate("films.csv", bundle, "made.csv")
+    classifier = Classifier(bundle)
+    scores = [classifier.classify(image).findings["Pneumothorax"] for image in images]
+    decided = [int(score.probability >= score.threshold) for score in scores]
+    own = {name: s["mean"]["value"] for name, s in result["models"]["classifier"].items()}
+    assert own["AUC"] == pytest.approx(roc_auc_score(truth, [s.probability for s in scores]))
+    assert own["sensitivity"] == recall_score(truth, decided)
+    assert own["specificity"] == recall_score(truth, decided, pos_label=0)
+    difference = result["differences"]["made.csv minus classifier"]
+    assert difference["Brier score"]["mean"]["value"] == pytest.approx(0, abs=1e-3)
+    assert result["notes"][-1] == "1 of 9 images have no score, and are left out."
+    assert "Geheim" not in json.dumps(result)
+    assert page().select_one(".matrix caption").text == "Pneumothorax, from 0.500"
 
 
 def test_a_table_of_scores_is_matched_by_path():

@@ -27,8 +27,8 @@ def _number(cell: str) -> float:
         return math.nan
 
 
-def findings_in(sheet: Sheet) -> list[str]:
-    """The columns that hold probabilities. A table of labels has none."""
+def findings_in(sheet: Sheet, label_set: LabelSet) -> list[str]:
+    """The columns that hold probabilities. A table of labels has none, whatever else it holds."""
     fractional, whole = set(), set()
     for column, name in enumerate(sheet.header):
         numbers = [_number(row[column]) for row in sheet.rows if row[column].strip()]
@@ -36,6 +36,9 @@ def findings_in(sheet: Sheet) -> list[str]:
             fractional.add(name)
         elif numbers and set(numbers) <= {0, 1}:
             whole.add(name)
+    classes = set(map(key, label_set.classes)) & set(map(key, sheet.header))
+    if classes and classes.isdisjoint(map(key, fractional)):
+        return []
     return [name for name in sheet.header if name and fractional and name in fractional | whole]
 
 

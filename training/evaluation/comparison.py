@@ -66,14 +66,15 @@ def compare(
     """Each model after the first is also scored by its difference from the first."""
     first, *others = models
     pairs = [(other, first) for other in others]
-    findings = [_findings_of(model) for model in models.values()]
+    findings = [_findings_of(model, label_set or CHEXPERT) for model in models.values()]
     if all(findings):
         return _compare_classifiers(path, selection, models, findings, pairs, resampling)
     if any(findings):
         raise BefundError("One model labels reports and another scores images. Give one kind.")
     own_sets = [model.label_set for model in models.values() if isinstance(model, Labeler)]
     if any(own != own_sets[0] for own in own_sets):
-        raise BefundError(f"The label sets differ: {[own.name for own in own_sets]}.")
+        names = [own.name for own in own_sets]
+        raise BefundError(f"The label sets differ: {names}. Name the one to use with --label-set.")
     classes = own_sets[0] if own_sets else label_set or CHEXPERT
     sheet = read_sheet(path, selection.columns, classes.classes, to_label=bool(own_sets))
     reference = reference_in(sheet, selection, classes, of_images=False)
@@ -95,9 +96,9 @@ def compare(
     return Comparison(evaluation, lambda: labeler_details(reference, answers, classes))
 
 
-def _findings_of(model: Model) -> Sequence[str]:
+def _findings_of(model: Model, label_set: LabelSet) -> Sequence[str]:
     if isinstance(model, Sheet):
-        return findings_in(model)
+        return findings_in(model, label_set)
     return model.findings if isinstance(model, Classifier) else ()
 
 

@@ -87,7 +87,10 @@ def _rows_to_score(
     if held_out is not None:
         rows = [row for row in rows if cases[row.number].id in held_out]
     elif (column := sheet.column("split")) is not None:
-        rows = [row for row in rows if key(row[column]) == "test"] or rows
+        if tested := [row for row in rows if key(row[column]) == "test"]:
+            rows = tested
+        else:
+            notes.append("The column 'split' names no test row, so all rows are scored.")
     if len(rows) < len(sheet.rows):
         notes.append(f"Only the test split is scored: {len(rows):,} of {len(sheet.rows):,} rows.")
     refused = sheet.refused()
@@ -103,5 +106,14 @@ def _test_ids(run: Path) -> set[str]:
     if not (run / SPLITS_FILE).is_file():
         raise BefundError(f"{run} is no training run: it has no {SPLITS_FILE}.")
     sheet = read_sheet(run / SPLITS_FILE, ColumnChoice(), ())
-    parts = [(row[0].removeprefix("'"), row[2]) for row in sheet.rows]
-    return {name for name, part in parts if part == "test"}
+    tested: set[tuple[str, str]] = set()
+    learned: set[tuple[str, str]] = set()
+    for row in sheet.rows:
+        name, stage, part = row[0].removeprefix("'"), row[1], row[2]
+        (tested if part == "test" else learned).add((name, stage))
+    if shared := len(tested & learned):
+        raise BefundError(
+            f"In {run}, {shared:,} ids name both a test row and a row that was trained on, so "
+            "--test-of cannot tell them apart. Train on a table with one id for each row."
+        )
+    return {name for name, _ in tested}

@@ -8,11 +8,14 @@ import torch
 
 from befund import BefundError, Labeler
 from befund.labels import load_label_set
+from befund.tables.columns import ColumnChoice
 from tests import tiny
 from tests.commands import befund_here, table
+from training.classifier.data import load_images
+from training.classifier.recipe import CLASSIFIER_RECIPE, ClassifierRecipe
 from training.hardware import Hardware
 from training.loop import fit
-from training.recipe import Schedule
+from training.recipe import Schedule, load_recipe
 
 
 def test_binary_heads_are_trained_exported_and_never_blank(tiny_encoder, tmp_path, monkeypatch):
@@ -44,6 +47,14 @@ def test_binary_heads_are_trained_exported_and_never_blank(tiny_encoder, tmp_pat
         ["b", "0.0", "0.0", "ok"],
         ["c", "", "", "empty"],
     ]
+    (tmp_path / "films.csv").write_text(
+        "image,split,text\na.png,train,There is Erguss and the\nb.png,test,There is and the Pneu\n"
+        "c.png,train,\n"
+    )
+    recipe = load_recipe(ClassifierRecipe, CLASSIFIER_RECIPE, None, findings=["Air", "Fluid"])
+    bundle = "bundles/report-labeler-1"
+    split = load_images(tmp_path / "films.csv", tmp_path, ColumnChoice(), recipe, bundle).split
+    assert [image.targets for image in split.train + split.test] == [(0, 1), (1, 0)]
     with pytest.raises(BefundError, match="gives the label set 'own', not 'icu'"):
         Labeler("bundles/report-labeler-1", label_set="icu")
 

@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 from befund import BefundError
 from befund.images.phantom import draw_phantom
 from befund.labels import CHEXPERT, CHEXPERT_VALUES, ICU, State
-from tests.commands import befund_here, table
+from tests.commands import befund_here, read_jsonl, table
 from tests.tiny import draw_report
 from training.classifier.model import ClassifierCheckpoint
 from training.labeler.data import TrainingReport, TrainingTable
@@ -256,6 +256,35 @@ def test_a_test_table_is_the_whole_test():
     assert [report.text for report in planned.gold.test] == ["Zufall 19", "Zufall 20"]
     learned = planned.gold.train + planned.gold.validation + planned.weak.train
     assert not {"19", "20"} & {report.patient for report in learned + planned.weak.validation}
+
+
+def test_no_split_column_adds_chosen_gold_to_a_test_table():
+    images = StudyImages([], True, {"1": "test"})
+    gold = with_test_table(reports_of(range(20), {"0": "test"}), reports_of([30, 31]), images)
+    planned = plan_cohort(gold, None, images, load_settings(None)).gold
+    assert [report.patient for report in planned.test] == ["30", "31"]
+    assert len(planned.train + planned.validation) == 18
+
+
+@pytest.mark.parametrize(("patients", "cause"), [([], "no readable"), ([30], "too little")])
+def test_a_test_that_gives_no_interval_is_refused_before_training(patients, cause):
+    with pytest.raises(BefundError, match=cause):
+        gold = with_test_table(reports_of(range(20)), reports_of(patients))
+        plan_cohort(gold, None, None, load_settings(None))
+
+
+def test_it_runs_on_the_tables_of_annotation(archive):
+    options = "--model rules --count 12 --test-count 4"
+    assert befund_here("annotate", "choose", "reports.csv", *options.split()) == 0
+    export = archive / "annotation/round-1/dataset.jsonl"
+    assert befund_here("annotate", "read", export, "--all-checked") == 0
+    tables = "--gold annotation/gold.jsonl --test annotation/test.jsonl --reports reports.csv"
+    options = "--recipe recipe.toml --study labelers -o annotated"
+    assert befund_here("study", *tables.split(), *options.split()) == 0
+    sample = {record["id"] for record in read_jsonl(archive / "annotation/test.jsonl")}
+    assert ids_in(archive / "annotated", "test") == sample
+    assert results(archive / "annotated")["labelers"]["test reports"]["cases"] == 4
+    assert leaking_runs(archive / "annotated") == set()
 
 
 def test_a_test_patient_under_another_name_is_known_by_the_report():

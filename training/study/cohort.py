@@ -11,7 +11,7 @@ from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.tables.columns import key
 from training.labeler.data import TrainingReport, TrainingTable, split_weak
-from training.splits import Item, Parts, Split, complete_split, split_into
+from training.splits import Item, OfPatient, Parts, Split, complete_split, split_into
 from training.study.images import StudyImage, StudyImages
 from training.study.recipe import Settings, StudyRecipe
 
@@ -34,13 +34,19 @@ class Cohort:
         return {"gold": self.gold, "weak": self.weak or Split([], [], []), "images": self.images}
 
 
-def with_test_table(gold: TrainingTable, test: TrainingTable) -> TrainingTable:
-    """Gold that was chosen for its worth is no fair test, so a test patient's is left out."""
+def with_test_table(
+    gold: TrainingTable, test: TrainingTable, *others: TrainingTable | StudyImages | None
+) -> TrainingTable:
+    """Gold that was chosen for its worth is no fair test, so any test patient's is left out."""
     _check_patient_columns([gold, test])
+    if not test.reports:
+        raise BefundError("The table of --test holds no readable report.")
     tested = dict.fromkeys((report.patient for report in test.reports), "test")
-    rest = [report for report in gold.reports if report.patient not in tested]
+    given = chain.from_iterable(table.parts.items() for table in (gold, *others) if table)
+    held_out = {*tested, *(patient for patient, part in given if part == "test")}
+    rest = [report for report in gold.reports if report.patient not in held_out]
     if shared := len(gold.reports) - len(rest):
-        messages.print(f"Left out {shared:,} gold reports of patients in the test table.")
+        messages.print(f"Left out {shared:,} gold reports of test patients.")
     return TrainingTable(rest + test.reports, gold.has_patients, gold.parts | tested)
 
 
@@ -85,7 +91,7 @@ def plan_cohort(
         return split_into([item for item in items if item.patient not in doubles], parts)
 
     gold_split = split(gold.reports)
-    if not all(vars(gold_split).values()):
+    if not is_enough(gold_split):
         raise BefundError("The gold is too little for a training, a validation and a test split.")
     gold_patients = {report.patient for report in gold_split.train}
     place = {patient: place for place, patient in enumerate(_shuffled(gold_patients, recipe.seed))}
@@ -98,6 +104,15 @@ def plan_cohort(
         amounts=sorted({min(amount, most) for amount in (*recipe.gold_amounts, most)}),
         has_patients=gold.has_patients,
     )
+
+
+def can_be_scored(test: Sequence[OfPatient]) -> bool:
+    """One patient gives no interval, which must not show only after days of training."""
+    return len({item.patient for item in test}) > 1
+
+
+def is_enough(split: Split[Item]) -> bool:
+    return bool(split.train and split.validation) and can_be_scored(split.test)
 
 
 def _parts_of(split: Split[Item]) -> Parts:

@@ -11,7 +11,7 @@ from training.evaluation.cases import Case, Reference, Scored
 from training.labeler.data import TrainingReport
 from training.metrics import NO_STATE, Codes, Labels, encode
 from training.splits import Split
-from training.study.cohort import Cohort
+from training.study.cohort import Cohort, can_be_scored
 from training.study.images import StudyImage
 from training.study.recipe import Settings
 
@@ -22,11 +22,8 @@ _STATE_OF = {1.0: State.POSITIVE, 0.0: State.NEGATIVE}
 
 class ImageLabels:
     def __init__(self, cohort: Cohort, settings: Settings) -> None:
-        self.cohort, self.recipe, self.classes = (
-            cohort,
-            settings.classifier,
-            settings.label_set.classes,
-        )
+        self.cohort, self.recipe = cohort, settings.classifier
+        self.classes = settings.label_set.classes
         if unknown := [name for name in self.recipe.findings if name not in self.classes]:
             raise BefundError(f"The label set has no class {unknown[0]!r} for the classifier.")
         parts = list(zip(vars(cohort.images).values(), vars(cohort.gold).values(), strict=True))
@@ -35,7 +32,9 @@ class ImageLabels:
             BY_REPORT: Split(*(self.from_gold(images, reports) for images, reports in parts)),
             BY_IMAGE: Split(*(self._with((i, i.labels) for i in images) for images, _ in parts)),
         }
-        self.tests = {name: split.test for name, split in self.manual.items() if split.test}
+        self.tests = {
+            n: split.test for n, split in self.manual.items() if can_be_scored(split.test)
+        }
         paths = (image.path for images in self.tests.values() for image in images)
         self.test_images: list[Path] = list(dict.fromkeys(paths))
 

@@ -17,6 +17,7 @@ from training.evaluation.statistics import AUC, SENSITIVITY, SPECIFICITY
 from training.evaluation.tables import class_table, method_notes, reference_table, shown_mean
 from training.metrics import Codes
 from training.study.classifier_runs import ClassifierRun, ClassifierRuns
+from training.study.cohort import is_enough
 from training.study.image_labels import BY_IMAGE, BY_REPORT, ImageLabels
 from training.study.labeler_runs import LabelerRuns
 from training.study.outcome import Outcome, on_each_test_set
@@ -28,7 +29,7 @@ _MANUAL, _RULES, _MODEL = "manual-labels", "rule-labels", "model-labels"
 def manual_source(labels: ImageLabels) -> str:
     """Labels that were given to the images themselves come before those of their reports."""
     for source in (BY_IMAGE, BY_REPORT):
-        if all(vars(labels.manual[source]).values()):
+        if is_enough(labels.manual[source]):
             return source
     raise BefundError(
         "Too few images have manual labels for a training, a validation and a test split. They "

@@ -6,6 +6,7 @@ from training.evaluation.document import Section, Table
 from training.evaluation.statistics import AUC
 from training.evaluation.tables import method_notes, reference_table
 from training.study.classifier_runs import ClassifierRun, ClassifierRuns, lacking_class
+from training.study.cohort import is_enough
 from training.study.grids import UNIT, Grid
 from training.study.image_labels import BY_REPORT, ImageLabels
 from training.study.labeler_runs import LabelerRuns
@@ -17,7 +18,7 @@ _GOLD, _SILVER, _TOGETHER, _THEN = "gold-only", "silver-only", "together", "silv
 
 def check_gold_images(labels: ImageLabels) -> None:
     gold = labels.manual[BY_REPORT]
-    if not all(vars(gold).values()):
+    if not is_enough(gold):
         raise BefundError(
             "Too few images are gold for a training, a validation and a test split. An image is "
             "gold if a gold report has the same patient and the same text."

@@ -67,13 +67,14 @@ def run_study(inputs: Inputs, settings: Settings, hardware: Hardware, folder: Pa
         raise BefundError("The rules give only German CheXpert or intensive-care labels.")
     rules = Labeler(RULES, label_set=label_set, phrases=inputs.phrases) if knows_rules else None
     gold = load_gold(inputs.gold, columns, label_set)
-    if inputs.test:
-        gold = with_test_table(gold, load_gold(inputs.test, columns, label_set))
+    test = load_gold(inputs.test, columns, label_set) if inputs.test else None
     images = None
     if inputs.images:
         start = inputs.image_folder or inputs.images.parent
         images = load_study_images(inputs.images, start, columns, settings.classifier.findings)
     weak = load_weak(inputs.reports, columns, rules) if inputs.reports and rules else None
+    if test:
+        gold = with_test_table(gold, test, weak, images)
     cohort = plan_cohort(gold, weak, images, settings)
     studies = _prepare(LabelerRuns(cohort, settings, hardware, folder / "labelers", rules), inputs)
 

@@ -1,13 +1,17 @@
 """Find out whose report or image a row is."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from befund.errors import BefundError
-from befund.tables.columns import ColumnChoice
+from befund.tables.columns import ColumnChoice, key
 from befund.tables.sources import Row
 from training.splits import patient_key
 
 NO_PATIENT_COLUMN = "none"
+# What databases, data frames and spreadsheets write for a missing value, as column keys.
+_MISSING = frozenset({"", "na", "nan", "nv", "null", "none", "unbekannt", "unknown"})
+_SPREADSHEET_ERROR = re.compile(r"#\D+0?[!?]")
 
 
 def find_patient_column(
@@ -27,7 +31,11 @@ def find_patient_column(
     return column
 
 
+def names_a_patient(cell: str) -> bool:
+    return key(cell) not in _MISSING and not _SPREADSHEET_ERROR.fullmatch(cell.strip())
+
+
 def patient_in(row: Row, column: int) -> str:
-    if not row[column].strip():
+    if not names_a_patient(row[column]):
         raise BefundError(f"Row {row.number} has no patient, and splits must not share one.")
     return patient_key(row[column])

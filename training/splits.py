@@ -16,6 +16,7 @@ from befund.tables.writing import write_table
 from training.processes import by_leader
 
 SPLITS_FILE = "splits.csv"
+_GROUPED_DIGITS = re.compile(r"([1-9]\d{0,2}(?:[.,' ]\d{3})+)(?:[.,]00?)?")
 _PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validate", "validation", "validierung"), "validation"),
@@ -44,13 +45,16 @@ class Split(Generic[Item]):
 
 
 def patient_key(cell: str) -> str:
-    """One key for an id, whether or not a spreadsheet dropped its zeros or added a decimal."""
+    """One key for an id, even if a spreadsheet dropped zeros, grouped digits or added a decimal."""
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", cell.strip()):
         raise BefundError(
             "An id has the form 1.23E+11, to which spreadsheets round long numbers, so it no "
             "longer tells who is meant. Export that column again, as text."
         )
-    return re.sub(r"[.,]0+$", "", fold(cell)).lstrip("0") or "0"
+    name = fold(cell)
+    if grouped := _GROUPED_DIGITS.fullmatch(name):
+        name = re.sub(r"\D", "", grouped[1])
+    return re.sub(r"[.,]0+$", "", name).lstrip("0") or "0"
 
 
 def split_by_patient(

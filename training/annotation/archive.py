@@ -39,7 +39,7 @@ def open_archive(
     path: Path, choice: ColumnChoice, earlier: Sequence[Item]
 ) -> Iterator[tuple[Iterator[Item], bool]]:
     """Yield the readable reports, and whether they have patients."""
-    skipped: Counter[Status] = Counter()
+    statuses: Counter[Status] = Counter()
     with as_file(path) as file, errors_naming(path):
         table = read_reports(file, choice)
         column = find_patient_column(table.header, table.used_columns, choice)
@@ -54,16 +54,19 @@ def open_archive(
             for report in table.rows:
                 row = report.row
                 status = Status.BAD_ROW if row.broken else check_text(Report(report.text).text)
+                statuses[status] += 1
                 if status is not Status.OK:
-                    skipped[status] += 1
-                elif column is None:
+                    continue
+                if column is None:
                     yield Item(report.id, None, report.text)
                 else:
                     patient_in(row, column)  # Refuses a row with no patient.
                     yield Item(report.id, row[column].strip(), report.text)
+            if not statuses.pop(Status.OK, 0):
+                raise BefundError("It holds no readable report.")
 
         yield readable(), column is not None
-    for status, count in skipped.items():
+    for status, count in statuses.items():
         messages.print(f"{path}: left out {count:,} {status}: {CAUSES[status]}")
 
 

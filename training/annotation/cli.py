@@ -84,8 +84,6 @@ def choose(
     choice = ColumnChoice(text_column or (), id_column, patient_column)
     with open_archive(reports, choice, rounds.items) as (items, _):
         sample = draw(items, pool + test_count, random.Random(f"{seed} {len(rounds.rounds)}"))
-    if not sample:
-        raise BefundError(f"{reports} holds no readable report.")
     test, others = set_test_apart(sample, rounds.items, test_count)
     if not advisers.has_model:
         messages.print("No model gives this label set yet, so there are no pre-labels.")

@@ -13,7 +13,7 @@ from training.classifier.data import file_in
 from training.evaluation.cases import Case, Reference
 from training.evaluation.sheets import Sheet, read_sheet
 from training.metrics import NO_STATE
-from training.patients import NO_PATIENT_COLUMN
+from training.patients import NO_PATIENT_COLUMN, names_a_patient
 from training.splits import SPLITS_FILE, patient_key
 
 
@@ -74,7 +74,7 @@ def _cases(
     cases = {}
     for row, name in zip(sheet.rows, ids, strict=True):
         cell = "" if patient_column is None else row[patient_column].strip()
-        patient = patient_key(cell) if cell else f"unknown {name} {row.number:09}"
+        patient = patient_key(cell) if names_a_patient(cell) else f"unknown {name} {row.number:09}"
         image = file_in(folder, name) if of_images else None
         cases[row.number] = Case(name, patient, text_in(row, text_columns), image)
     return cases

@@ -256,9 +256,13 @@ def test_a_test_sample_that_takes_everything_is_refused(annotate, tmp_path):
     assert not (tmp_path / "annotation").exists()
 
 
-def test_an_empty_archive_is_refused(annotate):
+def test_an_empty_archive_is_refused(annotate, choose):
     write_archive("empty.csv", ["id", "text"], [["1", ""]])
     assert "no readable report" in annotate("choose", "empty.csv", "--model", "rules", fails=True)
+    choose()
+    write_archive("empty.csv", ["patient", "text"], [])
+    assert "no readable report" in annotate("rest", "empty.csv", fails=True)
+    assert not Path("annotation/rest.parquet").exists()
 
 
 def test_a_later_round_leaves_the_test_sample_as_it_is(choose, annotate, tmp_path):

@@ -26,6 +26,14 @@ def staged(target: Path) -> Iterator[Path]:
     _flush(target.parent)
 
 
+@contextmanager
+def staged_for_all(target: Path) -> Iterator[Path]:
+    """For a file that a server must read, whoever writes it. Its folder says who can reach it."""
+    with staged(target) as draft:
+        yield draft
+        draft.chmod(0o644)
+
+
 def remove_abandoned_drafts(folder: Path) -> None:
     """A killed process leaves its hidden draft. A recent one may still be in use."""
     for draft in folder.glob(f"{_DRAFT_PREFIX}*"):

@@ -6,7 +6,6 @@ that tool deletes `$TMPDIR/<model name>` and can leave half an archive in the st
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,23 +13,14 @@ from zipfile import ZipFile, ZipInfo
 
 import befund
 import handlers
-from befund.bundle import (
-    LABELER_NAME,
-    MANIFEST_FILE,
-    SHIPPED_LABELER,
-    Manifest,
-    open_bundle,
-    parse_manifest,
-)
+from befund.bundle import MANIFEST_FILE, SHIPPED_LABELER, Manifest, open_bundle, parse_manifest
 from befund.errors import BefundError
-from befund.files import staged
+from befund.files import staged_for_all
 from handlers import BUNDLE_FOLDER
 
 _LEFT_OUT = {"__pycache__", "shipped", "cli", "tables"}
 _SHIPPED_MARK = b"shipped "
 _REMEDY = "Remove it, and pack its bundle again with `befund export`."
-# Hidden, since TorchServe takes any other folder in the store for a model.
-VERSIONS_FOLDER = ".versions"
 _MODEL_CONFIG_FILE = "model-config.yaml"
 # A lone request waits out the whole batch delay. A dead worker is started again for three weeks.
 _MODEL_CONFIG = {"maxBatchDelay": 1, "maxRetryTimeoutInSec": 21 * 24 * 3600}
@@ -59,7 +49,7 @@ def pack(bundle: Path, path: Path) -> Path:
     manifest = open_bundle(bundle)
     if not is_servable(manifest):
         raise BefundError(f"{bundle} is a {manifest.card.kind}, which is not served by itself.")
-    with staged(path) as draft, ZipFile(draft, "w", strict_timestamps=False) as archive:
+    with staged_for_all(path) as draft, ZipFile(draft, "w", strict_timestamps=False) as archive:
         archive.writestr(ZipInfo("MAR-INF/MANIFEST.json"), _torchserve_manifest(manifest))
         config = json.dumps(_MODEL_CONFIG | _CONFIG_OF_KIND[manifest.card.kind], indent=2)
         archive.writestr(ZipInfo(_MODEL_CONFIG_FILE), config)
@@ -107,23 +97,12 @@ def _opened(path: Path) -> Iterator[ZipFile]:
             raise BefundError(f"{path} is damaged, or is not befund's. {_REMEDY}") from None
 
 
-def is_stand_in(store: Path, name: str) -> bool:
-    """Whether the store holds the shipped labeler by default, and not by a release or rollback."""
-    is_shipped = _mark_of(archive_path(store, name)).startswith(_SHIPPED_MARK)
-    return is_shipped and not (store / VERSIONS_FOLDER / name).exists()
+def holds_shipped_labeler(path: Path) -> bool:
+    return _mark_of(path).startswith(_SHIPPED_MARK)
 
 
-def ensure_labeler(store: Path) -> None:
-    """Put the shipped labeler into a store that has no labeler, or an outdated stand-in."""
-    path = archive_path(store, LABELER_NAME)
-    if path.exists():
-        is_outdated = is_stand_in(store, LABELER_NAME) and _mark_of(path) != _shipped_mark()
-        if is_outdated and os.access(store, os.W_OK):
-            write_archive(SHIPPED_LABELER, store)
-    elif (store / VERSIONS_FOLDER / LABELER_NAME).exists():
-        raise BefundError(f"{path} is missing. Pack the labeler you want with `befund export`.")
-    else:
-        write_archive(SHIPPED_LABELER, store)
+def holds_shipped_labeler_of_this_befund(path: Path) -> bool:
+    return _mark_of(path) == _shipped_mark()
 
 
 def _mark_of(path: Path) -> bytes:

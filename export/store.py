@@ -6,29 +6,62 @@ NAME.mar                     what TorchServe loads
 .servers/                    a link for each running `befund serve`
 """
 
+import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from befund.bundle import Manifest, open_bundle
+from befund.bundle import LABELER_NAME, SHIPPED_LABELER, Manifest, open_bundle
 from befund.errors import BefundError
-from befund.files import staged
+from befund.files import staged_for_all
 from export.archive import (
-    VERSIONS_FOLDER,
     archive_path,
     check_archive,
-    is_stand_in,
+    holds_shipped_labeler,
+    holds_shipped_labeler_of_this_befund,
     pack,
     read_archive,
     write_archive,
 )
 
+# Hidden, since TorchServe takes any other folder in the store for a model.
 SERVERS_FOLDER = ".servers"
+_VERSIONS_FOLDER = ".versions"
 
 
-def server_records(store: Path) -> list[Path]:
-    """The record of each server on this store. A server removes its own when it stops."""
-    return [link.resolve() for link in (store / SERVERS_FOLDER).glob("*") if link.exists()]
+def server_marks(store: Path) -> list[Path]:
+    """For each server on this store, a file in its state folder. It goes when the server stops."""
+    marks = []
+    try:
+        # Not glob and exists, which can take a folder that they may not read for an empty one.
+        for link in (store / SERVERS_FOLDER).iterdir() if (store / SERVERS_FOLDER).exists() else ():
+            with suppress(FileNotFoundError):
+                marks.append(link.resolve(strict=True))
+    except PermissionError:
+        raise BefundError(f"Another user serves {store}. Run this command as that user.") from None
+    return marks
+
+
+def names_with_earlier_versions(store: Path) -> list[str]:
+    names = sorted(path.name for path in (store / _VERSIONS_FOLDER).glob("*"))
+    return [name for name in names if Versions(store, name).earlier()]
+
+
+def ensure_labeler(store: Path) -> None:
+    """Put the shipped labeler into a store that has no labeler, or an outdated stand-in."""
+    labeler = Versions(store, LABELER_NAME)
+    if labeler.live.exists():
+        if not labeler.has_stand_in() or holds_shipped_labeler_of_this_befund(labeler.live):
+            return
+    elif labeler.folder.exists():
+        raise BefundError(
+            f"{labeler.live} is missing. Pack the labeler you want with `befund export`, or go "
+            "back with `befund rollback`."
+        )
+    # A read-only store is served as it is.
+    if not store.exists() or os.access(store, os.W_OK):
+        write_archive(SHIPPED_LABELER, store)
 
 
 def is_same_model(one: Manifest, other: Manifest) -> bool:
@@ -47,15 +80,25 @@ class Versions:
         return archive_path(self.store, self.name)
 
     @property
-    def _folder(self) -> Path:
-        return self.store / VERSIONS_FOLDER / self.name
+    def folder(self) -> Path:
+        return self.store / _VERSIONS_FOLDER / self.name
+
+    @property
+    def _history(self) -> Path:
+        return self.folder / "history"
+
+    def has_stand_in(self) -> bool:
+        """Whether the shipped labeler is live by default, and not by a release or rollback."""
+        return holds_shipped_labeler(self.live) and not self._history.exists()
 
     def install(self, bundle: Path) -> bool:
         """Make the bundle live, unless it would replace a model that someone may rely on."""
         # Packing the live bundle again brings its archive up to this befund's code.
         if not self.live.exists() or self.is_live(open_bundle(bundle)):
             write_archive(bundle, self.store)
-        elif is_stand_in(self.store, self.name) and not server_records(self.store):
+        elif self.has_stand_in() and bundle == SHIPPED_LABELER:
+            ensure_labeler(self.store)
+        elif self.has_stand_in() and not server_marks(self.store):
             self.advance(self.add(bundle))
         else:
             return False
@@ -97,26 +140,30 @@ class Versions:
         self._write_history(earlier[:-1])
 
     def _archive_of(self, version: str) -> Path:
-        return self._folder / f"{version}.mar"
+        return self.folder / f"{version}.mar"
 
     def _keep_live(self) -> str:
         version = read_archive(self.live).version
-        _copy(self.live, self._archive_of(version))
+        kept = self._archive_of(version)
+        # A live archive that has been damaged must not replace its whole copy.
+        with suppress(BefundError):
+            if kept.exists():
+                check_archive(self.live)
+            _copy(self.live, kept)
         return version
 
     def earlier(self) -> list[str]:
-        history = self._folder / "history"
-        versions = history.read_text().split() if history.exists() else []
+        versions = self._history.read_text().split() if self._history.exists() else []
         # A switch that was killed half way leaves the live version at the end.
         if versions and self.live.exists() and versions[-1] == read_archive(self.live).version:
             versions.pop()
         return versions
 
     def _write_history(self, versions: list[str]) -> None:
-        with staged(self._folder / "history") as draft:
+        with staged_for_all(self._history) as draft:
             draft.write_text("".join(f"{version}\n" for version in versions))
 
 
 def _copy(source: Path, target: Path) -> None:
-    with staged(target) as draft:
+    with staged_for_all(target) as draft:
         shutil.copyfile(source, draft)

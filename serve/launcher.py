@@ -9,7 +9,7 @@ from pathlib import Path
 from befund.bundle import KNOWN_IMAGE_FILE, KnownAnswer
 from befund.cli.options import messages
 from befund.runtime import Device
-from export.archive import ensure_labeler
+from export.store import ensure_labeler
 from serve.server import Server
 from serve.startup import running_server
 from serve.state import StateFolder
@@ -22,7 +22,9 @@ def run_server(
     store: Path, state: StateFolder, port: int, device: Device, workers: int | None
 ) -> None:
     for number in _STOP_SIGNALS:
-        signal.signal(number, _stop)
+        is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not is_under_nohup:
+            signal.signal(number, _stop)
     ensure_labeler(store)
     messages.print(f"Starting TorchServe. Its logs are in {state.logs}.")
     with running_server(store, state=state, port=port, device=device, workers=workers) as server:

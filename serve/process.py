@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from befund.runtime import Device, usable_cores
-from serve.state import StateFolder
+from serve.state import StateFolder, locked_folder
 
 CONFIG = Path(__file__).parent / "config.properties"
 PORT_COUNT = 5
@@ -40,7 +40,7 @@ def torchserve(
     command += ["--models", *(path.name for path in store.glob("[!.]*.mar"))]
     # Not in the state folder: a socket's path may have only about 100 characters.
     with (
-        tempfile.TemporaryDirectory(prefix="befund-") as temporary,
+        lasting_temporary_folder() as temporary,
         (state.logs / CONSOLE_LOG).open("wb") as console,
     ):
         process = subprocess.Popen(
@@ -58,6 +58,13 @@ def torchserve(
             yield process
         finally:
             _stop_group(process)
+
+
+@contextmanager
+def lasting_temporary_folder() -> Iterator[str]:
+    """New workers load from it for months, and systemd deletes old files unless it is locked."""
+    with tempfile.TemporaryDirectory(prefix="befund-") as folder, locked_folder(Path(folder)):
+        yield folder
 
 
 def _settings(port: int, device: Device, workers: int | None) -> dict[str, object]:

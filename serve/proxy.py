@@ -44,6 +44,8 @@ def issue_key(state: StateFolder, client: str) -> str:
     """A key is the name of an empty file, so nginx sees each change with no reload."""
     earlier = _keys_of(state, client)
     state.create()
+    if state.path.stat().st_uid != os.geteuid():
+        raise BefundError(f"Run this as the owner of {state.path}, or nginx cannot read the key.")
     state.client_keys.mkdir(mode=0o700, exist_ok=True)
     key = f"{client}.{secrets.token_hex(_KEY_BYTES)}"
     (state.client_keys / key).touch(mode=0o600)

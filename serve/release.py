@@ -1,7 +1,5 @@
 """Change which version of a model is live, in the store and in every server that runs on it."""
 
-import fcntl
-import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,10 +8,11 @@ from pathlib import Path
 from befund.bundle import open_bundle
 from befund.cli.options import messages
 from befund.errors import BefundError
-from export.archive import read_archive, unpack_bundle
-from export.store import Versions
+from export.archive import unpack_bundle
+from export.store import Versions, names_with_earlier_versions
+from serve.readiness import Probe
 from serve.server import Server
-from serve.state import try_lock
+from serve.state import locked_folder
 from serve.switching import switching
 
 # Takes the new bundle and the live one, and raises if the new one is worse.
@@ -25,6 +24,7 @@ def release(bundle: Path, store: Path, check: Check | None) -> None:
     versions = Versions(store, manifest.name)
     with _alone_in(store):
         if versions.is_live(manifest):
+            messages.print("The store has this version live already, so nothing is compared.")
             # A server is behind its store after an interrupted release.
             with _switching_servers(store, versions.live):
                 return
@@ -45,9 +45,7 @@ def roll_back(name: str | None, store: Path) -> None:
 
 
 def _only_name_with_history(store: Path) -> str:
-    names = sorted(
-        path.stem for path in store.glob("*.mar") if Versions(store, path.stem).earlier()
-    )
+    names = names_with_earlier_versions(store)
     if not names:
         raise BefundError(f"No model in {store} has an earlier version.")
     if len(names) > 1:
@@ -58,27 +56,25 @@ def _only_name_with_history(store: Path) -> str:
 @contextmanager
 def _switching_servers(store: Path, archive: Path) -> Iterator[None]:
     """The block changes the store, once every server has shown that it can run the archive."""
-    manifest = read_archive(archive)
+    new = Probe.of(archive)
     servers = Server.all_on(store)
     with ExitStack() as stack:
         for server in servers:
-            stack.enter_context(switching(server, store, archive))
+            stack.enter_context(switching(server, store, archive, new))
         yield
-    model = f"{manifest.name} {manifest.version}"
+    model = f"{new.name} {new.version}"
     for server in servers:
         messages.print(f"{model} is live on port {server.port}.")
     if not servers:
-        messages.print(f"No `befund serve` runs on {store}. {model} is live from the next start.")
+        # One that sees the store read-only, or from another container, cannot be found.
+        messages.print(f"{model} is live in {store}. Start or restart its servers.")
 
 
 @contextmanager
 def _alone_in(store: Path) -> Iterator[None]:
     if not store.is_dir():
         raise BefundError(f"There is no model store at {store}. Name it with --model-store.")
-    descriptor = os.open(store, os.O_RDONLY)
-    try:
-        if not try_lock(descriptor, fcntl.LOCK_EX):
+    with locked_folder(store) as is_alone:
+        if not is_alone:
             raise BefundError(f"Another release or rollback is at work in {store}.")
         yield
-    finally:
-        os.close(descriptor)

@@ -12,8 +12,8 @@ from typing import Any, Self
 
 from befund.cards import Record
 from befund.errors import BefundError
-from befund.files import staged
-from export.store import server_records
+from befund.files import staged_for_all
+from export.store import server_marks
 from handlers import PROBE_HEADER
 from serve.readiness import Probe
 from serve.state import StateFolder
@@ -49,7 +49,7 @@ class Server:
 
     @classmethod
     def all_on(cls, store: Path) -> list[Self]:
-        states = map(StateFolder.of_record, server_records(store))
+        states = map(StateFolder.of_mark, server_marks(store))
         return [cls.at(state) for state in states if state.is_in_use()]
 
     @property
@@ -62,7 +62,7 @@ class Server:
         return _Serving.model_validate_json(self.state.record.read_bytes()).probes
 
     def record(self, probes: Mapping[str, Probe]) -> None:
-        with staged(self.state.record) as draft:
+        with staged_for_all(self.state.record) as draft:
             draft.write_text(_Serving(port=self.port, probes=dict(probes)).model_dump_json())
 
     def check_ready(self) -> list[str]:

@@ -1,6 +1,5 @@
 """Take a server from the checks before its start to its first known answers."""
 
-import hashlib
 import re
 import subprocess
 import tempfile
@@ -17,7 +16,7 @@ from serve import preflight
 from serve.process import torchserve
 from serve.readiness import Probe
 from serve.server import Server
-from serve.state import StateFolder
+from serve.state import StateFolder, short_digest
 
 _SECONDS_TO_START = 300
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -101,10 +100,13 @@ def _worker_log(state: StateFolder) -> str:
 @contextmanager
 def _listed_in(store: Path, state: StateFolder) -> Iterator[None]:
     """Export and release find the store's servers by these links. A store may be read-only."""
-    link = store / SERVERS_FOLDER / hashlib.sha256(bytes(state.path)).hexdigest()[:16]
+    link = store / SERVERS_FOLDER / short_digest(state.path)
+    mark = state.mark_for(store)
+    mark.touch()
     with suppress(OSError):
         link.parent.mkdir(exist_ok=True)
-        link.symlink_to(state.record)
+        link.unlink(missing_ok=True)
+        link.symlink_to(mark)
     try:
         yield
     finally:

@@ -1,6 +1,7 @@
 """A server's private folder: its tokens, its logs, and what its proxy reads."""
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
@@ -23,8 +24,8 @@ class StateFolder:
         return cls((path or home / "befund").resolve())
 
     @classmethod
-    def of_record(cls, record: Path) -> Self:
-        return cls(record.parents[1])
+    def of_mark(cls, mark: Path) -> Self:
+        return cls(mark.parents[1])
 
     @property
     def work(self) -> Path:
@@ -49,6 +50,10 @@ class StateFolder:
         """Leads to a folder named by the token. nginx follows it for each request."""
         return self.work / "token"
 
+    def mark_for(self, store: Path) -> Path:
+        """Named by the store, so that a link that a killed server left in another leads nowhere."""
+        return self.work / f"store-{short_digest(store.resolve())}"
+
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -56,7 +61,7 @@ class StateFolder:
     def claimed(self) -> Iterator[None]:
         self.create()
         with (self.path / "lock").open("w") as lock:
-            if not try_lock(lock.fileno(), fcntl.LOCK_EX):
+            if not _try_lock(lock.fileno(), fcntl.LOCK_EX):
                 raise BefundError(
                     f"A server already uses {self.path}. Give this one its own --state-dir."
                 )
@@ -72,7 +77,7 @@ class StateFolder:
         if not (self.path / "lock").exists():
             return False
         with (self.path / "lock").open() as lock:
-            return not try_lock(lock.fileno(), fcntl.LOCK_SH)
+            return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
 
     def token(self, api: str = "inference") -> str | None:
         """None until TorchServe has written it."""
@@ -91,7 +96,21 @@ class StateFolder:
         self.token_link.unlink(missing_ok=True)
 
 
-def try_lock(descriptor: int, mode: int) -> bool:
+def short_digest(path: Path) -> str:
+    return hashlib.sha256(bytes(path)).hexdigest()[:16]
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[bool]:
+    """Yields False if another process has the lock."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield _try_lock(descriptor, fcntl.LOCK_EX)
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
     try:
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:

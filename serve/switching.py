@@ -18,12 +18,13 @@ _SECONDS_BETWEEN_TRIES = 0.05
 
 
 @contextmanager
-def switching(server: Server, store: Path, archive: Path) -> Iterator[None]:
+def switching(server: Server, store: Path, archive: Path, new: Probe) -> Iterator[None]:
     """Load the archive beside the live one. It takes over if the block ends without an error."""
-    new = Probe.of(archive)
     old = server.probes.get(new.name)
     if old and old.version == new.version:
         yield
+        # An interrupted release may have left another version loaded, or even in charge.
+        _clear_up(server, new.name, old)
         return
     if not shutil.which("kill"):
         raise BefundError("TorchServe stops a worker with the program `kill`. Install procps.")

@@ -115,12 +115,6 @@ def write_certificate(certificate, private_key):
     subprocess.run([program("openssl"), *request.split(), *files], check=True, capture_output=True)
 
 
-def write_certificate(certificate, private_key):
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=befund"
-    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", private_key]
-    subprocess.run([program("openssl"), *request.split(), *files], check=True, capture_output=True)
-
-
 @contextmanager
 def proxying(folder, state, upstream_port):
     certificate, private_key = folder / "certificate.pem", folder / "private.pem"

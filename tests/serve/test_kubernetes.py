@@ -12,7 +12,8 @@ import pytest
 import yaml
 
 from benchmarks.traffic import TINY_CLASSIFIER, sending
-from export.archive import ensure_labeler, write_archive
+from export.archive import write_archive
+from export.store import ensure_labeler
 from tests.commands import BEFUND, ROOT, free_ports
 from tests.servers import eventually, program, write_certificate
 

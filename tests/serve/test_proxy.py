@@ -44,8 +44,11 @@ def test_the_command_line_client_works_through_it(proxy, tmp_path):
 
 def test_it_needs_tls_and_a_clients_key(server, proxy):
     wrong = ["", "ris." + "0" * 48, server.token, "../lock", ".", f"../keys/{proxy.key}"]
+    # As a placeholder in a Kubernetes secret would leave it.
+    (server.state / "keys/none").touch()
     for key in wrong:
         assert proxy.outcome(authorization=key and f"Bearer {key}") == (401, "key")
+    (server.state / "keys/none").unlink()
     plain = HTTPConnection("127.0.0.1", proxy.port)
     plain.request("POST", PATH, b"Erguss.", {"Authorization": f"Bearer {proxy.key}"})
     assert plain.getresponse().status == 400
@@ -103,6 +106,12 @@ def test_each_client_has_a_key_of_its_own(server, proxy, capsys):
     log = (server.state / "access.log").read_text()
     assert " pacs 200 " in log
     assert first not in log
+
+
+def test_only_the_state_folders_owner_issues_keys(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("os.geteuid", lambda: tmp_path.stat().st_uid + 1)
+    assert befund_here("key", "ris", "--state-dir", tmp_path) == 1
+    assert "Run this as the owner" in capsys.readouterr().err
 
 
 def test_a_key_outlives_the_rotation_of_the_token(server, proxy):

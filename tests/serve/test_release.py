@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import signal
+from contextlib import ExitStack
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -10,10 +13,11 @@ from befund import BefundError
 from befund.bundle import SHIPPED_LABELER, KnownAnswer, open_bundle
 from benchmarks.testbed import copy_as, verdicts
 from benchmarks.traffic import TINY_CLASSIFIER, sending
-from export.archive import ensure_labeler, read_archive
-from export.store import Versions
+from export.archive import check_archive, read_archive, write_archive
+from export.store import Versions, ensure_labeler
 from serve.comparison import losses_in_scores
 from serve.release import release
+from serve.state import locked_folder
 from tests import tiny
 from tests.commands import ROOT, befund, befund_here, serving
 from tests.servers import CLASSIFIER, LABELER, managed
@@ -71,6 +75,57 @@ def test_a_switch_that_was_killed_half_way_loses_no_step():
     with pytest.raises(FileNotFoundError):
         versions.advance(Path("not written"))
     assert (live(), versions.earlier()) == ("b", ["a"])
+
+
+def test_the_stand_in_follows_an_upgrade_even_after_a_release_that_failed():
+    with ZipFile(write_archive(version("old"), STORE), "a") as archive:
+        archive.comment = b"shipped by an earlier befund"
+    assert befund_here("release", version("unproven", known_answers=()), "--unchecked") == 1
+    assert live() == "old"
+    assert befund_here("export") == 0
+    assert live() == SHIPPED
+    assert Versions(STORE, LABELER).has_stand_in()
+
+
+@pytest.mark.parametrize("fault", ["damaged", "missing"])
+def test_a_live_archive_that_is_lost_can_be_rolled_back(fault):
+    versions = Versions(STORE, LABELER)
+    versions.install(version("a"))
+    versions.advance(versions.add(version("b")))
+    with ZipFile(versions.live) as archive:
+        place = archive.getinfo("bundle/model.onnx").header_offset + 200
+    data = bytearray(versions.live.read_bytes())
+    data[place] ^= 1
+    versions.live.write_bytes(data) if fault == "damaged" else versions.live.unlink()
+    assert befund_here("rollback") == 0
+    assert live() == "a"
+    check_archive(versions.folder / "b.mar")
+
+
+def test_a_read_only_store_is_served_as_it_is(monkeypatch):
+    write_archive(TINY_CLASSIFIER, STORE)
+    # Modes do not hold root back.
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    ensure_labeler(STORE)
+    assert [path.stem for path in STORE.iterdir()] == [CLASSIFIER]
+
+
+def test_the_servers_user_can_read_what_another_user_releases():
+    before = os.umask(0o077)
+    try:
+        assert befund_here("export", version("a")) == 0
+        assert befund_here("release", version("b"), "--unchecked") == 0
+    finally:
+        os.umask(before)
+    assert {path.stat().st_mode & 0o777 for path in STORE.rglob("*.mar")} == {0o644}
+
+
+def test_one_release_runs_at_a_time(capsys):
+    assert befund_here("export", version("a")) == 0
+    with locked_folder(STORE):
+        assert befund_here("release", version("b"), "--unchecked") == 1
+    assert "Another release or rollback" in capsys.readouterr().err
+    assert live() == "a"
 
 
 def test_a_version_keeps_its_meaning(capsys):
@@ -144,7 +199,11 @@ def test_a_running_server_switches_and_drops_nothing(tmp_path, mix):
         models = managed(server).manage("GET", f"/models/{LABELER}/all")
         return {m["modelVersion"]: [worker["gpu"] for worker in m["workers"]] for m in models}
 
-    with serving(tmp_path, env=env) as server:
+    with ExitStack() as stack:
+        # As under nohup.
+        stack.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        server = stack.enter_context(serving(tmp_path, env=env))
+        server.process.send_signal(signal.SIGHUP)
         assert befund_here("export", equal) == 1
         refusal = befund("release", worse, "--reference", gold, check=False).stderr
         assert f"worse is worse than {SHIPPED}, which stays live: mean" in refusal
@@ -160,6 +219,15 @@ def test_a_running_server_switches_and_drops_nothing(tmp_path, mix):
         assert (live(), list(loaded())) == (SHIPPED, [SHIPPED])
         assert set(verdicts(results)) == {"right"}
         assert {result.version for result in results} == {SHIPPED, "equal"}
+
+        # As a release leaves it that is killed right after the switch.
+        versions = Versions(STORE, LABELER)
+        versions.advance(shutil.copy(versions.folder / "equal.mar", STORE / ".left.mar"))
+        managed(server).manage("POST", "/models?url=.left.mar")
+        managed(server).manage("PUT", f"/models/{LABELER}/equal/set-default")
+        assert befund_here("rollback") == 0
+        assert list(loaded()) == [SHIPPED]
+        assert server.post("Erguss.")[1]["model"]["version"] == SHIPPED
 
         befund("release", TINY_CLASSIFIER)
         assert server.post(mix.films[0].body, None, CLASSIFIER)[0] == 200

@@ -1,4 +1,4 @@
-# docker build --target cpu --tag befund .
+# docker build --target cpu --tag befund [--build-arg TORCH_INDEX=URL] .
 # docker build --target cuda --tag befund:cuda .
 FROM debian:bookworm-slim AS base
 # TorchServe stops a worker with procps's kill.
@@ -14,10 +14,10 @@ FROM base AS build
 RUN python3 -m venv /opt/befund
 COPY . /src
 
-# TorchServe only imports torch. The build without CUDA saves about 5 GB.
+# TorchServe only imports torch. Name an index that has its build without CUDA, to save about 5 GB.
 FROM build AS build-cpu
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --no-cache-dir --no-deps --index-url "$TORCH_INDEX" --constraint /src/constraints.txt torch \
+ARG TORCH_INDEX
+RUN pip install --no-cache-dir --no-deps ${TORCH_INDEX:+"--index-url=$TORCH_INDEX"} --constraint /src/constraints.txt torch \
     && pip install --no-cache-dir --constraint /src/constraints.txt "/src[serve]"
 
 # PyPI's torch brings the CUDA and cuDNN libraries that ONNX Runtime loads.

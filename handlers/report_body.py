@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from http import HTTPStatus
 
 from befund import Status
@@ -11,6 +12,8 @@ from handlers.protocol import Refusal, Request
 
 # JSON may spend six bytes on a character.
 _MAX_BODY_BYTES = 6 * MAX_REPORT_CHARACTERS + 1024
+# Also behind a comment or a fence. Read as plain text, its escaped umlauts would hide findings.
+_LOOKS_LIKE_JSON = re.compile(r'\A\s*(\{|\["|\[\{)|"text"\s*:\s*"')
 _HTTP_STATUS = {
     Status.EMPTY: HTTPStatus.BAD_REQUEST,
     Status.UNREADABLE: HTTPStatus.BAD_REQUEST,
@@ -37,8 +40,7 @@ def report_in(request: Request) -> str:
             Status.UNREADABLE,
             "The body is not text in the declared charset.",
         ) from None
-    looks_like_json = text.lstrip().startswith(("{", '["', "[{"))
-    if looks_like_json or (request.media_type == "application/json" and text.strip()):
+    if _LOOKS_LIKE_JSON.search(text) or (request.media_type == "application/json" and text.strip()):
         return _report_in_json(text)
     return text
 

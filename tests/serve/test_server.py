@@ -31,6 +31,7 @@ BAD_REQUESTS = [
     (b'{"text": "Erguss', "application/json", 400, "bad_json"),
     (b'{"text": ["Erguss"]}', "application/json", 400, "bad_json"),
     (b'{"text": "Erguss \\ud800"}', "application/json", 400, "unreadable"),
+    (b'// ris\n{"text": "Herz vergr\\u00f6\\u00dfert."}', "text/plain", 400, "bad_json"),
     (b"[" * 100_000, "application/json", 400, "bad_json"),
     (b"Kein Erguss", "application/x-www-form-urlencoded", 415, "form"),
     (b"Befund folgt", "text/plain", 422, "no_statement"),

@@ -28,6 +28,8 @@ def codes(text: str) -> set[str]:
 MENTIONS = [
     ("Zunehmende Konsolidation des Schlüsselbeinbruchs.", "fracture+"),
     ("Große knotige Struma.", ""),
+    ("Tubus i.O. Pneumothorax links.", "device+ ptx+"),
+    ("Herz i. O., Erguss links.", "heart- effusion+"),
     ("Der vom Notarzt gelegte ZVK endet in der oberen Hohlvene.", "device+"),
     ("Drainage wie empfohlen zurückgezogen, kein Pneu.", "device+ ptx-"),
     ("Laut Notarzt Pneumothorax rechts. Kein Erguss.", "effusion-"),

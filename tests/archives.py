@@ -1,6 +1,7 @@
 """Small archives of reports and films, and a classifier that needs no training."""
 
 import csv
+import os
 import subprocess
 import time
 from contextlib import contextmanager
@@ -26,6 +27,16 @@ TEXTS = [
     "Fraglich Stauung, =kein Erguss.",
     "{Lunge frei.} Rundherd links.",
 ]
+_CRASH = """
+import os, resource, signal, sys
+
+def crash(event, arguments):
+    if event == "open" and str(arguments[0]).endswith(ENDING):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+sys.addaudithook(crash)
+"""
 _GRAPH = """
 <ir_version: 9, opset_import: ["": 18]>
 classifier (float[n, 1, 32, 32] crops) => (float[n, 2] probabilities, float[n, 2, 4, 4] maps) {
@@ -80,6 +91,13 @@ def write_classifier(folder):
     known = KnownScores(probabilities={name: s.probability for name, s in scores.items()})
     write_manifest(folder, manifest.model_copy(update={"known_answers": (known,)}))
     return folder
+
+
+def crashing_on(ending, folder):
+    """An environment in which opening such a file kills Python, as a fault in a codec would."""
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(_CRASH.replace("ENDING", repr(ending)))
+    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def parts_in(folder):

@@ -1,5 +1,6 @@
 """`befund classify`."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +42,8 @@ def classify(
 ) -> None:
     """Score radiographs. Without -o, the table goes to standard output as CSV."""
     plan = Plan(output, part_size, device, ray)
+    if output and heatmaps and heatmaps.resolve().is_relative_to(output.resolve()):
+        raise BefundError(f"{output} is for the table alone. Choose another folder for --heatmaps.")
     if remote := connect(server, key_file, ca_file, plan):
         model = model or CLASSIFIER_NAME
     elif model:
@@ -61,9 +64,9 @@ def _find(sources: list[Path], output: Path | None) -> list[str]:
     """What an earlier run wrote among the images is passed over."""
     from befund.images.folders import find_images
 
-    own_folder = output and output.absolute()
+    own_folder, resolved = output and output.resolve(), cache(Path.resolve)
     return [
         str(path)
         for path in find_images(sources)
-        if not path.name.endswith(HEATMAP_ENDING) and path.parent.absolute() != own_folder
+        if not path.name.endswith(HEATMAP_ENDING) and resolved(path.parent) != own_folder
     ]

@@ -7,6 +7,11 @@ from befund.errors import BefundError
 from befund.images.reading import SIGNATURE_BYTES, format_of
 
 _IMAGE_SUFFIXES = {".dcm", ".dicom", ".ima", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ""}
+# A patient CD's index and notes, and what a disk's root holds besides the archive.
+_PASSED_OVER = {
+    *("dicomdir", "readme", "license"),
+    *("lost+found", "system volume information", "$recycle.bin"),
+}
 
 
 def find_images(sources: Sequence[Path]) -> list[Path]:
@@ -21,23 +26,28 @@ def find_images(sources: Sequence[Path]) -> list[Path]:
     return found
 
 
-def _images_below(folder: Path) -> Iterator[Path]:
-    """A patient CD also holds an index and a viewer. A damaged image stays in, to get its row."""
+def _images_below(folder: Path, way: Sequence[Path] = ()) -> Iterator[Path]:
+    """A damaged image stays in, to get its row. `way` has the real folders that led here."""
+    way = [*way, folder.resolve()]
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name.upper() in ("DICOMDIR", "README", "LICENSE"):
+        if path.name.startswith(".") or path.name.lower() in _PASSED_OVER:
             continue
         if path.is_dir():
-            # A link to a folder above would repeat it without end.
-            if not folder.resolve().is_relative_to(path.resolve()):
-                yield from _images_below(path)
+            # A link back to one of those, or above it, would repeat it without end.
+            target = path.resolve()
+            if not any(passed.is_relative_to(target) for passed in way):
+                yield from _images_below(path, way)
         elif _could_be_image(path):
             yield path
 
 
 def _could_be_image(path: Path) -> bool:
+    # Opening a pipe would wait for ever.
+    if not path.is_file() and path.exists():
+        return False
     # Files named by their UID end in a number.
     if path.suffix.lower() in _IMAGE_SUFFIXES or path.suffix[1:].isdigit():
-        return path.is_file() or not path.exists()
+        return True
     try:
         with path.open("rb") as file:
             return format_of(file.read(SIGNATURE_BYTES)) is not None

@@ -48,6 +48,8 @@ def _start(temporary_folder: str) -> None:
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex())
     import ray
 
+    if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+        raise BefundError("Ray was imported too early to be kept to loopback.")
     # Even with the dashboard and the statistics off, this server asks the metadata addresses of
     # three clouds where it runs. No setting stops that, and a job does not need the server.
     with patch("ray._private.node.Node.start_api_server"):

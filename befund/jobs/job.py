@@ -14,6 +14,8 @@ from befund.bundle import MANIFEST_FILE, checksum
 from befund.runtime import Device
 from befund.tables.writing import Cell, Schema
 
+# As `staged` names its drafts.
+DRAFT_PREFIX = ".partial-"
 # A named tuple of plain values, which hold or stand for all that its row depends on.
 Item = TypeVar("Item")
 
@@ -51,8 +53,15 @@ class Job(Protocol[Item]):
     @property
     def can_use_gpu(self) -> bool: ...
 
+    @property
+    def can_crash(self) -> bool:
+        """Whether one item can end the process, so that even a short job needs a second try."""
+
     def items(self) -> Iterator[Item]:
         """From the start, at each call."""
+
+    def recover(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Clears away what an earlier try left, and marks the items that would end this one."""
 
     def without_input(self) -> Self:
         """For workers, which are handed their items."""
@@ -99,5 +108,5 @@ def identify(
     """The manifest holds the checksums of a bundle's other files."""
     files = [bundle / MANIFEST_FILE] if bundle else []
     files += sorted(filter(Path.is_file, phrases.iterdir())) if phrases else []
-    parts = [name, model_version, "befund", version("befund"), *map(checksum, files)]
-    return " ".join(parts)
+    contents = [f"{file.name}={checksum(file)}" for file in files]
+    return " ".join([name, model_version, "befund", version("befund"), *contents])

@@ -62,6 +62,10 @@ class Labelling:
     def can_use_gpu(self) -> bool:
         return self.model != RULES
 
+    @property
+    def can_crash(self) -> bool:
+        return False
+
     def open(self) -> ReportTable:
         with errors_naming(self.source):
             return read_reports(self.path, self.columns, is_table=self.format is not Format.BEFUND)
@@ -72,6 +76,9 @@ class Labelling:
 
     def items(self) -> Iterator[ReportItem]:
         return self.items_in(self.open())
+
+    def recover(self, items: Sequence[ReportItem]) -> Sequence[ReportItem]:
+        return items
 
     def without_input(self) -> Self:
         return self

@@ -14,15 +14,14 @@ from filelock import FileLock, Timeout
 
 from befund.errors import BefundError
 from befund.files import staged
-from befund.jobs.job import Item, Outcome, Part, Tally, Worker, cut_into_parts
+from befund.jobs.job import DRAFT_PREFIX, Item, Job, Outcome, Part, Tally, Worker, cut_into_parts
 from befund.tables.writing import Cell, write_table
 
 # Readers of Parquet folders pass over names that begin with "_" or ".".
 _SETTINGS_FILE = "_job.json"
 _LOCK_FILE = "_lock"
 _DONE_FILE = "_SUCCESS"
-# As `staged` names its drafts.
-_DRAFT_PREFIX = ".partial-"
+_BEGUN_FOLDER = ".begun"
 _METADATA_KEY = "befund"
 
 
@@ -81,11 +80,20 @@ class PartFolder:
 
     def count_try(self, part: Part[Item]) -> int:
         """How often this run has begun the part, this time included."""
-        tries = self.path / f"{_DRAFT_PREFIX}tries" / str(part.number)
+        tries = self.path / f"{DRAFT_PREFIX}tries" / str(part.number)
         tries.parent.mkdir(exist_ok=True)
         with tries.open("ab") as file:
             file.write(b".")
             return file.tell()
+
+    def begin(self, job: Job[Item], part: Part[Item]) -> Sequence[Item]:
+        """The items to work on. If the part was begun before, one of them may have ended that."""
+        mark = self.path / _BEGUN_FOLDER / str(part.number)
+        if mark.exists():
+            return job.recover(part.items)
+        mark.parent.mkdir(exist_ok=True)
+        mark.touch()
+        return part.items
 
     def write(self, worker: Worker[Item], part: Part[Item], outcomes: Sequence[Outcome]) -> None:
         rows = [outcome.row for outcome in outcomes]
@@ -110,6 +118,7 @@ class PartFolder:
         for path in self._files()[len(digests) :]:
             path.unlink()
         self._remove_drafts()
+        shutil.rmtree(self.path / _BEGUN_FOLDER, ignore_errors=True)
         (self.path / _DONE_FILE).touch()
         return sum((Counter(note["faults"]) for note in notes), Counter())
 
@@ -132,8 +141,9 @@ class PartFolder:
         return self.path / f"part-{number:08}.parquet"
 
     def _files(self) -> list[Path]:
-        return sorted(self.path.glob("part-*.parquet"))
+        """Never a file that the user put there, such as a part's copy."""
+        return sorted(self.path.glob(f"part-{'[0-9]' * 8}.parquet"))
 
     def _remove_drafts(self) -> None:
-        for draft in self.path.glob(f"{_DRAFT_PREFIX}*"):
+        for draft in self.path.glob(f"{DRAFT_PREFIX}*"):
             shutil.rmtree(draft, ignore_errors=True)

@@ -22,7 +22,7 @@ from befund.runtime import Device
 _WORKERS_PER_GPU = 4
 # Bounds the input that is read ahead.
 _BYTES_PER_WORKER = 64 * 2**20
-# Ray would hand out a part for ever, even one with a file that crashes each worker.
+# Ray would hand out a part for ever, even one that ends each worker.
 _TRIES_PER_PART = 4
 
 
@@ -136,5 +136,6 @@ class PartWriter(Generic[Item]):
         self.worker = self.worker or self.job.load(self.device, threads=1)
         if self.worker.identity != self.identity:
             raise BefundError("Its model or its version of befund differs from this machine's.")
-        self.folder.write(self.worker, part, list(self.worker.outcomes(part.items)))
+        outcomes = self.worker.outcomes(self.folder.begin(self.job, part))
+        self.folder.write(self.worker, part, list(outcomes))
         return len(part.items)

@@ -49,7 +49,8 @@ class Run(Generic[Item]):
         else:
             progress = output.with_name(f".{output.name}.unfinished")
             head = list(islice(items, self.plan.part_size + 1))
-            if len(head) <= self.plan.part_size and not progress.exists():
+            is_short = len(head) <= (1 if self.job.can_crash else self.plan.part_size)
+            if is_short and not progress.exists():
                 self._in_one_go(head)
             else:
                 self._through_parts(chain(head, items), output, progress)
@@ -115,7 +116,7 @@ class Run(Generic[Item]):
         def items() -> Iterator[Item]:
             for part in parts:
                 begun.append(part)
-                yield from part.items
+                yield from folder.begin(self.job, part)
 
         outcomes = []
         for outcome in self.worker.outcomes(items()):

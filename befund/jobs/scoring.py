@@ -1,6 +1,7 @@
 """Radiographs in, a score table and heat maps out."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from befund.classifier import Classifier
 from befund.errors import BefundError
 from befund.files import staged
-from befund.jobs.job import Outcome, Worker, identify
+from befund.images.status import ImageStatus
+from befund.jobs.job import DRAFT_PREFIX, Outcome, Worker, identify
 from befund.results import ScoredImage
 from befund.runtime import Device
 from befund.threads import map_in_order
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 HEATMAP_ENDING = ".heatmap.png"
 # One film is read and decoded while the network runs on another.
 _FILMS_AT_ONCE = 2
+_CRASHED = ScoredImage({}, ImageStatus.UNREADABLE, "The file crashes or hangs its decoder.")
 
 
 class ImageItem(NamedTuple):
@@ -30,6 +33,7 @@ class ImageItem(NamedTuple):
     id: str
     path: str
     size_and_time: tuple[int, int] | None
+    crashes: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,18 @@ class Scoring:
     @property
     def can_use_gpu(self) -> bool:
         return True
+
+    @property
+    def can_crash(self) -> bool:
+        return not self.server
+
+    def recover(self, items: Sequence[ImageItem]) -> Sequence[ImageItem]:
+        from befund.images.crashes import crashing
+
+        if self.heatmaps:
+            _remove_drafts_of({self._heatmap_file(self.heatmaps, item) for item in items})
+        paths = crashing([item.path for item in items]) if self.can_crash else set()
+        return [item._replace(crashes=item.path in paths) for item in items]
 
     def without_input(self) -> Self:
         return replace(self, images=())
@@ -86,7 +102,9 @@ class Scoring:
 
         def outcomes(items: Iterable[ImageItem]) -> Iterator[Outcome]:
             items, ahead = tee(items)
-            for item, result in zip(items, score(item.path for item in ahead), strict=True):
+            results = score(item.path for item in ahead if not item.crashes)
+            for item in items:
+                result = _CRASHED if item.crashes else next(results)
                 self._keep_heatmap(item, result)
                 yield _outcome(classifier.findings, item, result)
 
@@ -106,11 +124,13 @@ class Scoring:
         )
 
     def _keep_heatmap(self, item: ImageItem, result: ScoredImage) -> None:
-        """Mirrors the images' folders, since a PACS gives each patient's first image one name."""
         if self.heatmaps and result.heatmap_png:
-            relative = os.path.relpath(item.path, self._common_folder)
-            with staged(self.heatmaps / f"{relative}{HEATMAP_ENDING}") as draft:
+            with staged(self._heatmap_file(self.heatmaps, item)) as draft:
                 draft.write_bytes(result.heatmap_png)
+
+    def _heatmap_file(self, heatmaps: Path, item: ImageItem) -> Path:
+        """Mirrors the images' folders, since a PACS gives each patient's first image one name."""
+        return heatmaps / f"{os.path.relpath(item.path, self._common_folder)}{HEATMAP_ENDING}"
 
     @cached_property
     def _common_folder(self) -> str:
@@ -118,12 +138,21 @@ class Scoring:
         return os.path.commonpath(os.path.normpath(s if s.is_dir() else s.parent) for s in sources)
 
 
+def _remove_drafts_of(files: set[Path]) -> None:
+    """A killed worker leaves a hidden picture of a patient. Other drafts may be in use."""
+    for folder in {file.parent for file in files}:
+        for draft in folder.glob(f"{DRAFT_PREFIX}*"):
+            if any((draft / file.name).exists() for file in files if file.parent == folder):
+                shutil.rmtree(draft, ignore_errors=True)
+
+
 def _size_and_time(path: Path) -> tuple[int, int] | None:
+    """None for a file that cannot be read, so that a rerun tries it again once it can."""
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns
+    return (status.st_size, status.st_mtime_ns) if os.access(path, os.R_OK) else None
 
 
 def _outcome(findings: Sequence[str], item: ImageItem, result: ScoredImage) -> Outcome:

@@ -17,7 +17,7 @@ import pyarrow.parquet
 import pytest
 
 from befund import BefundError
-from befund.jobs.cluster import PRIVATE_ENVIRONMENT
+from befund.jobs.cluster import PRIVATE_ENVIRONMENT, connected
 from befund.jobs.job import Part
 from befund.jobs.parts import PartFolder
 from befund.jobs.ray_data import PartWriter, size_pool
@@ -25,6 +25,7 @@ from befund.jobs.scoring import Scoring
 from befund.runtime import Device
 from tests.archives import (
     MARKER,
+    crashing_on,
     files_below,
     parts_in,
     started,
@@ -147,9 +148,12 @@ def test_films_on_a_local_cluster_that_keeps_to_loopback(tmp_path, short_folder,
                     hosts.update(end.ip for end in (link.laddr, link.raddr) if end)
         return job.poll() is not None
 
-    with started(*on_ray, env=os.environ | {"TMPDIR": str(short_folder)}) as job:
+    env = crashing_on("damaged.png", tmp_path / "site") | {"TMPDIR": str(short_folder)}
+    with started(*on_ray, env=env) as job:
         wait_for(watch_to_the_end, job, pause=1)
-        assert job.returncode == 0, job.stderr.read()
+        messages = job.stderr.read()
+    assert job.returncode == 0, messages
+    assert "1 unreadable: The file crashes" in messages
     assert hosts
     assert all(ip_address(host.removeprefix("::ffff:")).is_loopback for host in hosts), hosts
     assert any("gcs_server" in command for command in commands)
@@ -159,6 +163,14 @@ def test_films_on_a_local_cluster_that_keeps_to_loopback(tmp_path, short_folder,
     assert befund_here(*options, "-o", "alone.parquet", "--heatmaps", "alone") == 0
     assert read_table("out").equals(read_table("alone.parquet"))
     assert files_below(tmp_path / "maps") == files_below(tmp_path / "alone") != {}
+
+
+def test_a_ray_that_would_leave_loopback_is_not_started(monkeypatch):
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started."))
+    monkeypatch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True)
+    with pytest.raises(BefundError, match="loopback"), connected("local"):
+        pass
 
 
 @pytest.fixture

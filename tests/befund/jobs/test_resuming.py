@@ -1,6 +1,8 @@
 """Jobs of several parts on one machine."""
 
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -11,10 +13,12 @@ import pytest
 from filelock import FileLock
 
 from befund.bundle import SHIPPED_LABELER
+from befund.images.folders import find_images
 from befund.jobs.parts import PartFolder
 from befund.threads import map_in_order
 from tests.archives import (
     MARKER,
+    crashing_on,
     files_below,
     parts_in,
     started,
@@ -23,7 +27,7 @@ from tests.archives import (
     write_classifier,
     write_films,
 )
-from tests.commands import befund_here
+from tests.commands import befund, befund_here, table
 
 
 @pytest.fixture
@@ -134,11 +138,70 @@ def test_films_resume_with_their_heat_maps_and_notice(run, tmp_path):
     line = "classify films --model bundle -o films/out.csv --heatmaps maps --part-size 2"
     interrupt(run, line)
     shutil.copy(films / "frontal.dcm", films / "0/1.png")
+    (draft := tmp_path / "maps/.partial-of-a-kill").mkdir()
+    shutil.copy(films / "1/1.png", draft / "frontal.dcm.heatmap.png")
     assert "Skipped 2 images that an earlier run had done.\nScored 5 of 9" in run(line)
     run("classify films --model bundle -o whole.csv --heatmaps all-maps")
     assert (films / "out.csv").read_text() == (tmp_path / "whole.csv").read_text()
     assert (films / "out.csv").read_text().count("DEMO") == 9
     assert files_below(tmp_path / "maps") == files_below(tmp_path / "all-maps") != {}
+
+
+@pytest.mark.parametrize("part_size", [100, 2])
+def test_a_rerun_gets_past_films_that_crash_their_decoder(run, tmp_path, part_size):
+    write_classifier(tmp_path / "bundle")
+    films = write_films(tmp_path / "films", 4)
+    for number in (1, 2):
+        (films / f"{number}/1.png").rename(films / f"{number}/crash.png")
+    env = crashing_on("crash.png", tmp_path / "site")
+    line = f"classify films --model bundle --part-size {part_size} -o".split()
+    assert befund(*line, "out.csv", env=env, check=False).returncode == -signal.SIGSEGV
+    # The first crash can come before the next part is begun.
+    rerun = befund(*line, "out.csv", env=env, check=False)
+    if part_size == 2 and rerun.returncode:
+        rerun = befund(*line, "out.csv", env=env)
+    assert "2 unreadable: The file crashes" in rerun.stderr
+
+    run("classify films --model bundle -o whole.csv")
+    expected = table((tmp_path / "whole.csv").read_text())
+    for row in expected[1:3]:
+        row.update(Pneumothorax="", Edema="", status="unreadable")
+    assert table((tmp_path / "out.csv").read_text()) == expected
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_film_that_becomes_readable_is_done_again(run, tmp_path, monkeypatch):
+    write_classifier(tmp_path / "bundle")
+    write_films(tmp_path / "films", 1)
+    (tmp_path / "out").mkdir()
+    line = "classify films --model bundle -o out --part-size 1"
+    with monkeypatch.context() as patch:
+        # Root may read a file whatever its mode.
+        patch.setattr("os.access", lambda path, _: path.name != "frontal.dcm")
+        run(line)
+    assert "Skipped 5 images" in run(line)
+    assert "for the table alone" in run(f"{line} --heatmaps out/maps", code=1)
+
+
+def test_a_users_files_among_the_parts_cost_no_row_and_stay(run, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    run("label in.csv --model rules -o out --part-size 10")
+    for name in ("part-00000000 copy.parquet", "part-checked.parquet"):
+        shutil.copy(parts_in(out)[0], out / name)
+    before = files_below(out)
+    run("label in.csv --model rules -o out --part-size 10")
+    assert files_below(out) == before
+
+
+def test_links_pipes_and_a_disks_own_folders_add_no_film(tmp_path):
+    root = tmp_path / "root"
+    for folder in (root, root / "lost+found", tmp_path / "other"):
+        folder.mkdir()
+        (folder / "1.dcm").touch()
+    (root / "more").symlink_to(tmp_path / "other")
+    (tmp_path / "other/back").symlink_to(root)
+    os.mkfifo(root / "viewer.log")
+    assert find_images([root]) == [root / "1.dcm", root / "more/1.dcm"]
 
 
 def test_a_table_without_rows_keeps_its_columns(run, tmp_path):
@@ -161,7 +224,7 @@ def test_two_runs_do_not_share_a_folder(run, tmp_path):
         ("-o .", "holds other files"),
         ("--ray local", "must name a folder"),
         ("--ray local -o out.csv", "must name a folder"),
-        ("--ray head -o out", "HOST:PORT"),
+        ("--ray 127.0.0.1 -o out", "HOST:PORT"),
         ("--ray ray://127.0.0.1 -o out", "HOST:PORT"),
         ("--key-file key", "--server only"),
     ],

@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -237,6 +238,16 @@ def test_a_run_is_not_resumed_on_other_images(work, capsys):
     (work / "gone.png").write_bytes(draw_phantom(99))
     assert befund_here("train", "classifier", "films.csv", "--recipe", "recipe.toml") == 1
     assert "other data" in capsys.readouterr().err
+
+
+def test_decoded_films_are_private_and_refused_on_a_small_disk(tmp_path, monkeypatch):
+    (film := tmp_path / "film.png").write_bytes(draw_phantom(0))
+    settings = preprocessing_of(load_recipe(ClassifierRecipe, CLASSIFIER_RECIPE, None))
+    assert film in films.FilmCache([film], settings, tmp_path / "a.npy")
+    assert (tmp_path / "a.npy").stat().st_mode & 0o077 == 0
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=100_000))
+    with pytest.raises(BefundError, match="another disk"):
+        films.FilmCache([film], settings, tmp_path / "b.npy")
 
 
 def test_a_finding_with_no_positive_is_not_trained(work, capsys):

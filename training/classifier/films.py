@@ -1,6 +1,8 @@
 """Decode each image once, into a file that every epoch reads."""
 
+import math
 import os
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +62,15 @@ def _decode_all(
     paths: Sequence[Path], settings: Preprocessing, framing: Framing, file: Path
 ) -> None:
     shape = (len(paths), settings.size, settings.size)
+    # A mapped file that outgrows its disk kills the process without a word.
+    needed = math.prod(shape) * np.dtype(np.uint16).itemsize
+    if needed > (free := shutil.disk_usage(file.parent).free):
+        raise BefundError(
+            f"The decoded images need {needed >> 20:,} MiB, and the disk has {free >> 20:,} MiB "
+            "free. Choose another disk with --output."
+        )
+    # Patients' pixels are for this user alone.
+    file.touch(0o600)
     films = np.lib.format.open_memmap(file, "w+", np.uint16, shape)
 
     def decode(row: int) -> str | None:

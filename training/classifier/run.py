@@ -45,6 +45,7 @@ def train_classifier(
     model = _starting_model(recipe, settings, start_from)
     with claimed(folder, recipe, fingerprint(_inputs(table.split, segmenter, start_from))):
         if (folder / CHECKPOINT_FOLDER).exists():
+            _remove_films(folder)
             return ClassifierCheckpoint.load(folder / CHECKPOINT_FOLDER)
         try:
             films = FilmCache([i.path for i in images], settings, folder / _FILMS_FILE, segmenter)
@@ -63,9 +64,14 @@ def train_classifier(
         card = _card(task, recipe, table.label_source, start_from)
         checkpoint = ClassifierCheckpoint(model, card, segmenter)
         checkpoint.save(folder / CHECKPOINT_FOLDER)
-        # Patients' pixels stay no longer than training needs them.
-        by_leader((folder / _FILMS_FILE).unlink)()
+        _remove_films(folder)
     return checkpoint
+
+
+@by_leader
+def _remove_films(folder: Path) -> None:
+    """Patients' pixels stay no longer than training needs them."""
+    (folder / _FILMS_FILE).unlink(missing_ok=True)
 
 
 def _starting_model(

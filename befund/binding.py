@@ -29,6 +29,8 @@ class BoundRuns:
             )
             for name, array in arrays.items():
                 buffers[name].update_inplace(array)
+                # Binding copies an input that the graph wants on another device, so it comes last.
+                binding.bind_ortvalue_input(name, buffers[name])
             binding.synchronize_inputs()
             self._session.run_with_iobinding(binding)
             binding.synchronize_outputs()
@@ -44,8 +46,6 @@ class BoundRuns:
             name: onnxruntime.OrtValue.ortvalue_from_shape_and_type(a.shape, a.dtype, *self._place)
             for name, a in arrays.items()
         }
-        for name, buffer in buffers.items():
-            binding.bind_ortvalue_input(name, buffer)
         for output in self._session.get_outputs():
             binding.bind_output(output.name, *self._place)
         return binding, buffers

@@ -65,11 +65,11 @@ class Labeler:
                 raise BefundError("CUDA was asked for, but the rules run on the CPU only.")
             self._reader = RuleLabeler(Path(phrases) if phrases else None)
             self.name, self.version, self.device = RULES, version("befund"), Device.CPU
+            self.label_set = self._reader.label_set
         elif phrases:
             raise BefundError("Phrase files extend the rules only. Choose the model 'rules'.")
         else:
             self._use_bundle(SHIPPED_LABELER if model is None else Path(model), placement)
-        self.label_set = self._reader.label_set
         wanted = load_label_set(label_set) if isinstance(label_set, str | Path) else label_set
         if wanted == ICU and self.label_set == CHEXPERT and self._is_german:
             self._intensive_care = IntensiveCare(Path(phrases) if phrases else None)
@@ -87,6 +87,7 @@ class Labeler:
             raise BefundError(f"{folder} is a {manifest.card.kind}, not a labeler.")
         self._reader, self.device = NeuralLabeler.from_bundle(folder, manifest.card, placement)
         self.name, self.version = manifest.name, manifest.version
+        self.label_set = manifest.card.label_set
         self._is_german = manifest.card.reading.language == "de"
         self.is_demo = manifest.card.demo
         if self.device is Device.CUDA:
@@ -104,10 +105,7 @@ class Labeler:
         """The graph for CUDA may have been exported on a machine with no GPU to try it on."""
         for known in manifest.known_answers:
             assert isinstance(known, KnownAnswer)
-            report = Report(known.text)
-            (result,) = self._reader.label_reports([report])
-            drop_false_reassurance(result, self._reader.label_set)
-            if result.labels != known.labels:
+            if self.label(known.text).labels != known.labels:
                 raise BefundError(
                     f"On this GPU, {self.name} does not give its known answers. Use --device cpu."
                 )

@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -55,7 +56,11 @@ class Graph:
         self._bound = BoundRuns(self.session, "cuda", placement.gpu_index) if is_on_gpu else None
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
-        return self._bound(inputs) if self._bound else self.session.run(None, inputs)
+        outputs = self._bound(inputs) if self._bound else self.session.run(None, inputs)
+        # Float16 can overflow, and NaN would be decoded as a finding that is absent.
+        if self._bound and not all(np.isfinite(output).all() for output in outputs):
+            raise BefundError("On this GPU, the model's result is not a number. Use --device cpu.")
+        return outputs
 
 
 def cuda_graph_of(path: Path) -> Path:
@@ -92,7 +97,9 @@ def _open_on_cuda(
         raise BefundError(f"{missing} this ONNX Runtime has no CUDA. Install onnxruntime-gpu.")
     if not _has_driver():
         raise BefundError(f"{missing} no NVIDIA driver is installed.")
-    onnxruntime.preload_dlls()
+    # It prints what is missing, and standard output may be the table of results.
+    with redirect_stdout(sys.stderr):
+        onnxruntime.preload_dlls()
     # TF32 would move the results away from those that export checked.
     provider = (_CUDA, {"device_id": gpu_index, "use_tf32": 0})
     try:

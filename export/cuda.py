@@ -1,12 +1,15 @@
 """Add the graph that CUDA runs: float16, if that agrees with float32."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import onnx
 
 from befund.cli.options import messages
+from befund.errors import BefundError
 from befund.neural.heads import Floats
 from befund.runtime import Device, Graph, Placement, cuda_graph_of
 from export import graph
@@ -26,9 +29,10 @@ def add_cuda_graph(
     target = cuda_graph_of(path)
     graph.save(graph.in_float16(onnx.load(path)), target)
     exact, half = Graph(path, Placement(Device.CPU)), Graph(target, Placement(Device.AUTO))
-    difference = largest_difference(
-        lambda batch: run(exact, batch), lambda batch: run(half, batch), inputs, [8]
-    )
+    try:
+        difference = largest_difference(partial(run, exact), partial(run, half), inputs, [8])
+    except BefundError:  # It overflowed on this GPU.
+        difference = math.inf
     if difference <= FLOAT16_TOLERANCE:
         name = f"float16 against float32, on {half.device}"
         return {name: {"largest difference": round(difference, 5)}}

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -71,3 +73,31 @@ def test_a_bound_run_does_not_overwrite_an_earlier_result():
     batches = [pad([(2, token, 3)] * rows, 0) for rows in (1, 2, 1) for token in (50, 900)]
     for inputs, (found,) in zip(batches, list(map(bound, batches)), strict=True):
         np.testing.assert_array_equal(found, session.run(None, inputs)[0])
+
+
+def test_an_input_that_is_copied_on_binding_is_never_stale():
+    """ONNX Runtime copies at that moment if the input's operators run on another device."""
+    session = Graph(SHIPPED_LABELER / GRAPH_FILE, Placement(Device.CPU)).session
+    binding = session.io_binding()
+    binding.bind_ortvalue_input = lambda name, own: binding.bind_cpu_input(name, own.numpy().copy())
+    session.io_binding = lambda: binding
+    bound = BoundRuns(session, "cpu", 0)
+    for inputs in (pad([(2, token, 3)], 0) for token in (50, 900)):
+        np.testing.assert_array_equal(bound(inputs)[0], session.run(None, inputs)[0])
+
+
+def test_an_overflow_on_a_gpu_is_an_error_and_no_label():
+    graph = Graph(SHIPPED_LABELER / GRAPH_FILE, Placement(Device.CPU))
+    graph._bound = lambda _: [np.array([[0, np.nan]], np.float32)]
+    with pytest.raises(BefundError, match="not a number"):
+        graph.run({})
+
+
+def test_a_driver_without_cuda_writes_nothing_to_standard_output(monkeypatch, capsys):
+    monkeypatch.setattr("befund.runtime._has_driver", lambda: True)
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: print("Failed to load libcudnn"))
+    monkeypatch.setattr("onnxruntime.InferenceSession", Mock(side_effect=RuntimeError))
+    with pytest.raises(BefundError, match="did not start"):
+        Labeler(device="cuda")
+    assert capsys.readouterr().out == ""

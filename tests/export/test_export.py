@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 import torch
+import transformers
 
 from befund import BefundError
 from befund.bundle import SHIPPED_LABELER
@@ -33,3 +36,20 @@ def test_a_graph_that_disagrees_is_not_written(tiny_encoder, tmp_path, monkeypat
 
 def test_a_graph_names_no_path_of_the_exporting_machine():
     assert b"site-packages" not in (SHIPPED_LABELER / "model.onnx").read_bytes()
+
+
+def test_a_roberta_reads_its_longest_window(tiny_encoder, tmp_path):
+    encoder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    config = transformers.RobertaConfig(
+        vocab_size=32,
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        max_position_embeddings=34,
+    )
+    transformers.RobertaModel(config).save_pretrained(encoder)
+    checkpoint = LabelerCheckpoint.from_encoder(str(encoder), CHEXPERT, 512)
+    checkpoint.model.eval()
+    assert checkpoint.card.reading.max_tokens == 32
+    assert export_labeler(checkpoint, tmp_path / "bundle", "name", "1") < 1e-4

@@ -73,3 +73,16 @@ def test_common_words_become_tokens_of_a_pretrained_encoder(tiny_encoder):
     assert checkpoint.tokenizer.get_vocab().keys() - pieces.keys() == {"Pneuspalt"}
     assert checkpoint.tokenizer.encode("Pneuspalt").tokens == ["[CLS]", "Pneuspalt", "[SEP]"]
     assert checkpoint.model.encoder.get_input_embeddings().num_embeddings == len(pieces) + 1
+
+
+def test_a_new_word_shares_no_id_with_an_added_token(tiny_encoder):
+    checkpoint = LabelerCheckpoint.from_encoder(str(tiny_encoder), CHEXPERT, 512)
+    pieces = checkpoint.tokenizer.get_vocab()
+    pieces["##spalt"] = pieces.pop("glatt")
+    checkpoint.tokenizer.model = type(checkpoint.tokenizer.model)(pieces, unk_token="[UNK]")
+    checkpoint.tokenizer.add_tokens(["Lunge"])
+    checkpoint.model.encoder.resize_token_embeddings(len(pieces) + 1, mean_resizing=False)
+    reports = [TrainingReport(str(n), str(n), "Lunge Pneuspalt", {}) for n in range(20)]
+    add_report_words(checkpoint, reports, 100)
+    ids = checkpoint.tokenizer.encode("Lunge Pneuspalt").ids[1:-1]
+    assert ids == [len(pieces), len(pieces) + 1]

@@ -107,7 +107,7 @@ class LabelerCheckpoint:
             raise BefundError(f"The encoder {name!r} lacks weights: {min(loading['missing_keys'])}")
         if config.is_encoder_decoder or None in (tokenizer.cls_token_id, tokenizer.pad_token_id):
             raise BefundError(f"{name!r} is not a text encoder with a CLS token.")
-        positions = getattr(config, "max_position_embeddings", max_tokens)
+        positions = _positions_of(encoder) or max_tokens
         reading = Reading(
             unit="report",
             max_tokens=min(max_tokens, tokenizer.model_max_length, positions),
@@ -148,6 +148,14 @@ def new_encoder(config: transformers.PretrainedConfig) -> transformers.PreTraine
         config, trust_remote_code=False, **_without_pooler(config)
     )
     return encoder
+
+
+def _positions_of(encoder: transformers.PreTrainedModel) -> int | None:
+    for name, table in encoder.named_modules():
+        # RoBERTa and its kin count positions from after the padding's.
+        if name.endswith("position_embeddings") and getattr(table, "padding_idx", None) is not None:
+            return int(table.num_embeddings - table.padding_idx - 1)
+    return getattr(encoder.config, "max_position_embeddings", None)
 
 
 def _without_pooler(config: transformers.PretrainedConfig) -> dict[str, Any]:

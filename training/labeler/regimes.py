@@ -16,7 +16,7 @@ from befund.reports.report import Report
 from training.hardware import Hardware
 from training.labeler.data import TrainingReport, TrainingTable, check_patients_match, split_weak
 from training.labeler.model import LabelerCheckpoint
-from training.labeler.report_words import add_report_words
+from training.labeler.report_words import add_report_words, check_takes_words
 from training.labeler.task import Example, LabelerTask, targets_of
 from training.loop import fit
 from training.metrics import macro_f1
@@ -77,10 +77,12 @@ def train_labeler(
 ) -> LabelerCheckpoint:
     """`start_from` is a labeler of the same label set to train further. It is left as it is."""
     torch.manual_seed(recipe.seed)
-    # Loaded first, so that a mistyped encoder does not claim the folder.
+    # Loaded first, so that a mistyped or unfit encoder does not claim the folder.
     checkpoint = copy.deepcopy(start_from) or LabelerCheckpoint.from_encoder(
         recipe.encoder, label_set, recipe.max_tokens, recipe.language
     )
+    if recipe.report_words:
+        check_takes_words(checkpoint)
     reports = (r for split in stages.values() for part in vars(split).values() for r in part)
     data = fingerprint(chain([label_set, start_from and start_from.card], reports))
     earlier = f"{start_from.card.trained_on} Then " if start_from else ""
@@ -103,7 +105,7 @@ def train_labeler(
         checkpoint.card = checkpoint.card.model_copy(
             update={
                 "trained_on": earlier + _describe(stages, recipe),
-                "demo": recipe.demo,
+                "demo": recipe.demo or checkpoint.card.demo,
                 "quality": quality,
             }
         )

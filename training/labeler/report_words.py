@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import torch
 from tokenizers import Tokenizer
+from tokenizers.models import WordPiece
 
 from befund.errors import BefundError
 from befund.reports.report import Report
@@ -18,14 +19,17 @@ from training.labeler.model import LabelerCheckpoint
 from training.labeler.vocabulary import common_words
 
 
+def check_takes_words(checkpoint: LabelerCheckpoint) -> None:
+    if not isinstance(checkpoint.tokenizer.model, WordPiece):
+        raise BefundError("report_words needs an encoder with a WordPiece vocabulary, as BERT has.")
+
+
 def add_report_words(
     checkpoint: LabelerCheckpoint, reports: Sequence[TrainingReport], most: int
 ) -> None:
     """Adds the words that save most tokens. Each starts as the blend of its former pieces."""
     tokenizer = checkpoint.tokenizer
     settings = json.loads(tokenizer.to_str())
-    if settings["model"]["type"] != "WordPiece":
-        raise BefundError("report_words needs an encoder with a WordPiece vocabulary, as BERT has.")
 
     def words_in(text: str) -> list[str]:
         read = clean(Report(text).text)
@@ -35,12 +39,17 @@ def add_report_words(
         ]
 
     patients = common_words(reports, words_in)
+    for added in tokenizer.get_added_tokens_decoder().values():
+        del patients[added.content]
     pieces = {word: [token.id for token in tokenizer.model.tokenize(word)] for word in patients}
     savings = Counter({word: count * (len(pieces[word]) - 1) for word, count in patients.items()})
     chosen = [word for word, saved in savings.most_common(most) if saved]
     encoder = checkpoint.model.encoder
     first = encoder.config.vocab_size
-    settings["model"]["vocab"] |= {word: first + offset for offset, word in enumerate(chosen)}
+    # On loading, an added token that this lacks would be renumbered, and share a new word's id.
+    settings["model"]["vocab"] = tokenizer.get_vocab() | {
+        word: first + offset for offset, word in enumerate(chosen)
+    }
     table = encoder.resize_token_embeddings(first + len(chosen), mean_resizing=False).weight
     with torch.no_grad():
         for offset, word in enumerate(chosen):

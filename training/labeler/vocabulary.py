@@ -28,7 +28,7 @@ def common_words(
 ) -> Counter[str]:
     """The words that many patients share, with how many do.
 
-    A vocabulary made of these alone cannot hold a patient's name, or any other rare word.
+    A vocabulary made of these alone holds no rare word, and no name that points to one patient.
     """
     words_of: defaultdict[str, set[str]] = defaultdict(set)
     for report in reports:

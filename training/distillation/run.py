@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
+from befund import Labeler
 from befund.bundle import CHECKPOINT_FOLDER, SHIPPED_LABELER, checkpoint_of
 from befund.cli.options import messages
 from befund.errors import BefundError
@@ -139,7 +140,7 @@ def _quality(
         return macro_f1(reference, predicted, label_set) | micro_f1(reference, predicted, label_set)
 
     def both(rows: Sequence[TrainingReport]) -> list[list[Labels]]:
-        return [teacher.label(rows), labels_by(student.labeler(), rows)]
+        return [teacher.label(rows), labels_by(Labeler.around(student.labeler(), "student"), rows)]
 
     name = f"{len(split.validation)} validation reports, against the teacher's labels"
     quality = {name: scores(*both(split.validation))}

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from befund import Labeler
 from befund.bundle import open_bundle
 from befund.errors import BefundError
-from befund.labeler import CHUNK_SIZE
-from befund.neural.labeler import NeuralLabeler
-from befund.reports.report import Report
-from befund.runtime import Device, Placement
+from befund.reports.status import Status
+from befund.runtime import Device
 from training.labeler.data import TrainingReport
 from training.metrics import Labels
 from training.processes import local_rank
@@ -26,17 +25,14 @@ class Teacher:
                 "A compact labeler reads findings only, and this label set covers the history too."
             )
         self.manifest, self.card = manifest, manifest.card
-        placement = Placement(device, local_rank())
-        self._labeler, _ = NeuralLabeler.from_bundle(bundle, self.card, placement)
+        self._labeler = Labeler(bundle, device=device, gpu_index=local_rank())
 
     def label(self, rows: Sequence[TrainingReport]) -> list[Labels]:
         return labels_by(self._labeler, rows)
 
 
-def labels_by(labeler: NeuralLabeler, rows: Sequence[TrainingReport]) -> list[Labels]:
-    chunks = (rows[start : start + CHUNK_SIZE] for start in range(0, len(rows), CHUNK_SIZE))
-    return [
-        result.labels
-        for chunk in chunks
-        for result in labeler.label_reports([Report(row.text) for row in chunk])
-    ]
+def labels_by(labeler: Labeler, rows: Sequence[TrainingReport]) -> list[Labels]:
+    """As `befund label` gives them. A refused report mentions nothing."""
+    silent = dict.fromkeys(labeler.label_set.classes, labeler.label_set.unmentioned)
+    results = labeler.label_many(row.text for row in rows)
+    return [result.labels if result.status is Status.OK else silent for result in results]

@@ -33,9 +33,18 @@ def join_launched_group(on_gpus: bool) -> None:
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized():
         backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
         distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
-        atexit.register(distributed.destroy_process_group)
+        atexit.register(_leave_group)
         _place.update(rank=distributed.get_rank(), count=distributed.get_world_size())
         messages.quiet = rank() > 0
+
+
+def _leave_group() -> None:
+    from torch import distributed
+
+    # NCCL's orderly end waits for the others, which may be waiting for this process's gradients.
+    assert distributed.group.WORLD
+    distributed.group.WORLD.abort()
+    distributed.destroy_process_group()
 
 
 def count() -> int:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.distributed.nn.functional import all_reduce
 from torch.nn.parallel import DistributedDataParallel
 
 from training import processes
@@ -19,7 +18,7 @@ def shared_loss(model: torch.nn.Module, loss: Loss) -> Loss:
     for name, layer in list(model.named_modules()):
         if type(layer) is torch.nn.BatchNorm2d:
             model.set_submodule(name, _SharedBatchNorm.like(layer))
-    parallel = DistributedDataParallel(_LossModule(model, loss), broadcast_buffers=False)
+    parallel = DistributedDataParallel(_LossModule(model, loss))
 
     def of_own_share(batch: Sequence[Any]) -> torch.Tensor:
         share = batch[processes.rank() :: processes.count()]
@@ -37,6 +36,20 @@ class _LossModule(torch.nn.Module):
 
     def forward(self, batch: Sequence[Any]) -> torch.Tensor:
         return self.loss(batch)
+
+
+class _SumOfAll(torch.autograd.Function):
+    """The sum over the processes. Each one's loss depends on it, so its gradient is one too."""
+
+    @staticmethod
+    def forward(_: Any, own: torch.Tensor) -> torch.Tensor:
+        total = own.clone(memory_format=torch.contiguous_format)
+        torch.distributed.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        return _SumOfAll.forward(context, *gradients)
 
 
 class _SharedBatchNorm(torch.nn.BatchNorm2d):
@@ -58,9 +71,9 @@ class _SharedBatchNorm(torch.nn.BatchNorm2d):
         assert self.running_mean is not None and self.running_var is not None and self.momentum
         values, over = features.float(), (0, 2, 3)
         own_size = values.new_full((self.num_features,), values[:, 0].numel())
-        total, size = all_reduce(torch.stack([values.sum(over), own_size]))
+        total, size = _SumOfAll.apply(torch.stack([values.sum(over), own_size]))
         centred = values - (total / size)[:, None, None]
-        variance = all_reduce(centred.square().sum(over)) / size
+        variance = _SumOfAll.apply(centred.square().sum(over)) / size
         with torch.no_grad():
             self.running_mean.lerp_(total / size, self.momentum)
             self.running_var.lerp_(variance * size / (size - 1), self.momentum)

@@ -139,4 +139,5 @@ def test_every_command_finishes_and_only_the_leader_writes_and_speaks(work):
     printed = (work / "two.log").read_text()
     assert printed.count("Done. Next:") == 4
     assert "in 2 processes" in printed
+    assert "FutureWarning" not in printed
     assert "holds a run with other seed" in printed

@@ -19,7 +19,7 @@ from bench.contenders import TITLES, Contender, Engine
 from bench.interleaving import Case, Interleaving
 from bench.pytorch import write_plain_graph, write_plain_int8
 from bench.quality import accuracy, agreement
-from bench.results import Results, Served, describe_machine
+from bench.results import InProcess, Results, Served, describe_machine
 from bench.runner import Runner
 from bench.workload import ALL, Workload, read_workload
 
@@ -72,14 +72,13 @@ def run_benchmark(plan: Plan) -> Results:
             for case in _cases(plan, card, workload):
                 messages.print(f"Timing batches of {case.batch_size}, {case.length} lengths.")
                 rows += turns.measure(case)
+            rate = _best_rate(turns, rows, card) if plan.with_server else 0
         served: list[Served] = []
         if plan.with_server:
             from bench.served import Load
 
             messages.print("Timing TorchServe.")
-            ours = [r for r in rows if r.contender == TITLES[Engine.BEFUND] and r.length == ALL]
-            rate = max(row.timing.items_per_second for row in ours)
-            served = Load(workload.items, turns.answers[ours[0].contender], rate).measure(
+            served = Load(workload.items, turns.answers[TITLES[Engine.BEFUND]], rate).measure(
                 plan.bundle,
                 Path(scratch) / "store",
                 plan.placement.device,
@@ -150,6 +149,19 @@ def _cases(plan: Plan, card: LabelerCard | ClassifierCard, workload: Workload) -
         for length, numbers in groups.items()
         if size <= len(numbers)
     ]
+
+
+def _best_rate(
+    turns: Interleaving, rows: Sequence[InProcess], card: LabelerCard | ClassifierCard
+) -> float:
+    """What the server is held against: befund in process, on all of its threads."""
+    ours = [row for row in rows if row.contender == TITLES[Engine.BEFUND] and row.length == ALL]
+    if card.kind == "labeler" and card.reading.unit == "sentence":
+        # A compact labeler takes a second thread only for a second chunk.
+        numbers = range(len(turns.workload.items))
+        alone = Interleaving(turns.runners[-1:], turns.workload, turns.seconds)
+        ours += alone.measure(Case(len(numbers), ALL, numbers))
+    return max(row.timing.items_per_second for row in ours)
 
 
 def _quality(

@@ -84,8 +84,7 @@ class Load:
         return self._summary([r for each in running for r in each.result()], clients, elapsed, peak)
 
     def _summary(self, replies: list[_Reply], clients: int, elapsed: float, peak: int) -> Served:
-        # An item that is refused in process is rightly refused here.
-        done = [r for r in replies if r.status < HTTPStatus.INTERNAL_SERVER_ERROR]
+        done = list(filter(self._is_done, replies))
         answers = {r.number: _answer_in(r.body) for r in done if r.status == HTTPStatus.OK}
         return Served(
             clients=clients,
@@ -95,6 +94,12 @@ class Load:
             share_of_in_process=round(len(done) / elapsed / self.rate_in_process, 2),
             agreement=agreement(answers, self.expected),
         )
+
+    def _is_done(self, reply: _Reply) -> bool:
+        """A refusal is a failure too, if the item has an answer in process."""
+        may_refuse = not self.expected.get(reply.number)
+        is_refusal = reply.status < HTTPStatus.INTERNAL_SERVER_ERROR
+        return reply.status == HTTPStatus.OK or (may_refuse and is_refusal)
 
 
 def _answer_in(body: bytes) -> Answer:

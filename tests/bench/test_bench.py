@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from bench.quality import agreement
+from bench.served import Load, _Reply
 from tests.commands import befund_here
 
 
@@ -64,3 +65,9 @@ def test_a_bundle_without_its_weights_is_refused_by_name(tiny_teacher, tmp_path,
 )
 def test_agreement_counts_the_classes_that_both_have(found, expected):
     assert agreement({0: found}, {0: {"A": "positive", "B": "negative"}}) == expected
+
+
+def test_a_server_that_refuses_a_good_report_has_failed():
+    load = Load(["good", "bad"], {0: {"A": "positive"}, 1: {}}, 1)
+    replies = [_Reply(number, 0.1, 422, b"") for number in (0, 1)]
+    assert load._summary(replies, 1, 1, 1).failed == 1

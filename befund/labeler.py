@@ -1,5 +1,6 @@
 """The one way from report text to labels, for the command, the Python API and the server."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,7 @@ from befund.threads import map_in_order
 
 RULES = "rules"
 CHUNK_SIZE = 512
+_SMALLEST_CHUNK = 32
 
 
 class Labeler:
@@ -125,14 +127,17 @@ class Labeler:
     def _label_in_chunks(
         self, texts: Iterator[str], evidence: bool
     ) -> Iterator[list[LabelledReport]]:
-        first = list(islice(texts, CHUNK_SIZE))
-        chunks = chain([first], iter(lambda: list(islice(texts, CHUNK_SIZE)), []))
+        streams = self._reader.streams
+        first = list(islice(texts, CHUNK_SIZE * streams))
         label = partial(self._label_chunk, evidence=evidence)
-        if len(first) < CHUNK_SIZE or self._reader.streams == 1:
+        size = max(math.ceil(len(first) / streams), _SMALLEST_CHUNK)
+        remaining = chain(first, texts)
+        chunks = iter(lambda: list(islice(remaining, size)), [])
+        if streams == 1 or len(first) <= size:
             yield from map(label, chunks)
         else:
             # One thread's Python runs while another's network does.
-            yield from map_in_order(label, chunks, self._reader.streams)
+            yield from map_in_order(label, chunks, streams)
 
     def _label_chunk(self, texts: list[str], evidence: bool) -> list[LabelledReport]:
         reports = list(map(Report, texts))

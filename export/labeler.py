@@ -28,7 +28,7 @@ from export.cuda import add_cuda_graph
 from export.lean import lean_form
 from export.parity import check_parity
 from export.probes import KNOWN_REPORTS, PARITY_REPORTS
-from export.samples import NO_SAMPLE, Sample
+from export.samples import FEWEST_REPORTS, NO_SAMPLE, Sample
 from training.labeler.model import LabelerCheckpoint
 
 _OWN_REPORTS_FOR_PARITY = 16
@@ -86,9 +86,9 @@ def _probabilities(card: LabelerCard, engine: Engine, windows: Sequence[TokenIds
 
 def _in_int8_if_it_holds(bundle: Path, card: LabelerCard, sample: Sample) -> LabelerCard:
     path, kept = bundle / GRAPH_FILE, bundle / "float32.onnx"
-    if len(sample.texts) < quantization.FEWEST_REPORTS or graph.has_second_file(path):
+    if len(sample.texts) < FEWEST_REPORTS or graph.has_second_file(path):
         messages.print(
-            f"The CPU will run in float32. Give --check-on {quantization.FEWEST_REPORTS} or more "
+            f"The CPU will run in float32. Give --check-on {FEWEST_REPORTS} or more "
             "of your reports to try int8, which is about three times as fast."
         )
         return card

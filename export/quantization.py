@@ -13,7 +13,6 @@ from befund.neural.batches import Inputs
 from export.graph import quiet_tools
 from training.metrics import Labels, macro_f1
 
-FEWEST_REPORTS = 200
 MOST_F1_LOST = 0.005
 # Gold labels are noisy, so a broken graph could match them by luck.
 LEAST_AGREEMENT = 0.995

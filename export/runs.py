@@ -18,7 +18,7 @@ from befund.images.status import ImageError
 from befund.tables.columns import ColumnChoice
 from export.classifier import export_classifier
 from export.labeler import export_labeler
-from export.samples import NO_SAMPLE, read_sample
+from export.samples import NO_SAMPLE, read_sample, training_ids
 from export.segmenter import export_segmenter
 from training.classifier.model import ClassifierCheckpoint
 from training.labeler.model import LabelerCheckpoint
@@ -53,7 +53,9 @@ def export_run(
         raise BefundError(f"{bundle} exists, and is never overwritten. Choose another --version.")
     if card.kind == "labeler":
         choice = choice or ColumnChoice()
-        sample = read_sample(check_on, choice, card.label_set) if check_on else NO_SAMPLE
+        sample = NO_SAMPLE
+        if check_on:
+            sample = read_sample(check_on, choice, card.label_set, trained_on=training_ids(run))
         difference = export_labeler(LabelerCheckpoint.load(folder), bundle, name, version, sample)
     elif card.kind == "segmenter":
         films = _films_in(check_on) if check_on else []

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_DRAFT_PREFIX = ".partial-"
+DRAFT_PREFIX = ".partial-"
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
 
@@ -16,7 +16,7 @@ _SECONDS_UNTIL_ABANDONED = 24 * 3600
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the target's place if the block ends without an error."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=target.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target.parent) as folder:
         draft = Path(folder) / target.name
         yield draft
         # Otherwise the new name can reach the disk before the content does.
@@ -36,7 +36,7 @@ def staged_for_all(target: Path) -> Iterator[Path]:
 
 def remove_abandoned_drafts(folder: Path) -> None:
     """A killed process leaves its hidden draft. A recent one may still be in use."""
-    for draft in folder.glob(f"{_DRAFT_PREFIX}*"):
+    for draft in folder.glob(f"{DRAFT_PREFIX}*"):
         if time.time() - draft.stat().st_mtime > _SECONDS_UNTIL_ABANDONED:
             shutil.rmtree(draft, ignore_errors=True)
 

@@ -157,7 +157,7 @@ def _best_rate(
     """What the server is held against: befund in process, on all of its threads."""
     ours = [row for row in rows if row.contender == TITLES[Engine.BEFUND] and row.length == ALL]
     if card.kind == "labeler" and card.reading.unit == "sentence":
-        # A compact labeler takes a second thread only for a second chunk.
+        # A compact labeler uses a second thread well only with many reports.
         numbers = range(len(turns.workload.items))
         alone = Interleaving(turns.runners[-1:], turns.workload, turns.seconds)
         ours += alone.measure(Case(len(numbers), ALL, numbers))

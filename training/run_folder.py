@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from befund.bundle import CHECKPOINT_FOLDER as CHECKPOINT_FOLDER
 from befund.cards import Record
 from befund.errors import BefundError
-from befund.files import staged
+from befund.files import DRAFT_PREFIX, staged
 from training import processes
 
 CARD_FILE = "card.json"
@@ -69,7 +69,7 @@ def _claim(folder: Path, settings: dict[str, object], locks: ExitStack) -> None:
         locks.enter_context(FileLock(folder / _LOCK_FILE).acquire(timeout=0))
     except Timeout:
         raise BefundError(f"Another process is training in {folder}.") from None
-    for leftover in list(folder.rglob(".partial-*")):
+    for leftover in list(folder.rglob(f"{DRAFT_PREFIX}*")):
         shutil.rmtree(leftover, ignore_errors=True)
 
 

@@ -14,8 +14,6 @@ from befund.bundle import MANIFEST_FILE, checksum
 from befund.runtime import Device
 from befund.tables.writing import Cell, Schema
 
-# As `staged` names its drafts.
-DRAFT_PREFIX = ".partial-"
 # A named tuple of plain values, which hold or stand for all that its row depends on.
 Item = TypeVar("Item")
 

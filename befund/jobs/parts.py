@@ -13,8 +13,8 @@ import pyarrow.parquet
 from filelock import FileLock, Timeout
 
 from befund.errors import BefundError
-from befund.files import staged
-from befund.jobs.job import DRAFT_PREFIX, Item, Job, Outcome, Part, Tally, Worker, cut_into_parts
+from befund.files import DRAFT_PREFIX, staged
+from befund.jobs.job import Item, Job, Outcome, Part, Tally, Worker, cut_into_parts
 from befund.tables.writing import Cell, write_table
 
 # Readers of Parquet folders pass over names that begin with "_" or ".".

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from befund.classifier import Classifier
 from befund.errors import BefundError
-from befund.files import staged
+from befund.files import DRAFT_PREFIX, staged
 from befund.images.status import ImageStatus
-from befund.jobs.job import DRAFT_PREFIX, Outcome, Worker, identify
+from befund.jobs.job import Outcome, Worker, identify
 from befund.results import ScoredImage
 from befund.runtime import Device
 from befund.threads import map_in_order

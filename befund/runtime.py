@@ -3,10 +3,11 @@
 import ctypes
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from befund.binding import BoundRuns
 from befund.errors import BefundError
+from befund.threads import map_in_order
 
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
@@ -61,6 +63,26 @@ class Graph:
         if self._bound and not all(np.isfinite(output).all() for output in outputs):
             raise BefundError("On this GPU, the model's result is not a number. Use --device cpu.")
         return outputs
+
+
+class SideBySide:
+    """Runs many small inputs on a CPU, one on each thread. Sharing out each run gains far less."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        self._path, self._threads = path, threads
+
+    def pays_for(self, runs: int) -> bool:
+        return runs >= 4 * self._threads
+
+    def run_each(
+        self, inputs: Iterable[Mapping[str, NDArray[Any]]]
+    ) -> Iterator[list[NDArray[np.float32]]]:
+        return map_in_order(self._graph.run, inputs, self._threads)
+
+    @cached_property
+    def _graph(self) -> Graph:
+        """A session's threads are fixed, so this is a second copy, loaded on first use."""
+        return Graph(self._path, Placement(Device.CPU, threads=1))
 
 
 def cuda_graph_of(path: Path) -> Path:

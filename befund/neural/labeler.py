@@ -12,12 +12,12 @@ from tokenizers import Tokenizer
 from befund.bundle import GRAPH_FILE, TOKENIZER_FILE
 from befund.cards import LabelerCard
 from befund.labels import STATES
-from befund.neural.batches import Batching, FixedShapes, Inputs, batching_for, pad
+from befund.neural.batches import Batching, FixedShapes, Inputs, batching_for, one_at_a_time, pad
 from befund.neural.heads import Floats, Heads
 from befund.neural.windows import Window, WindowCutter
 from befund.reports.report import Report
 from befund.results import Evidence, LabelledReport
-from befund.runtime import Device, Graph, Placement, usable_cores
+from befund.runtime import Device, Graph, Placement, SideBySide, usable_cores
 
 Engine = Callable[[Inputs], Floats]
 # Python's share of the work runs on one thread at a time, and more would only wait for it.
@@ -28,6 +28,7 @@ class NeuralLabeler:
     """`streams` is how many chunks of reports are best labelled at once."""
 
     streams = 1
+    _side_by_side: SideBySide | None = None
 
     def __init__(
         self, card: LabelerCard, tokenizer: Tokenizer, engine: Engine, batching: Batching
@@ -46,16 +47,19 @@ class NeuralLabeler:
     def from_bundle(
         cls, folder: Path, card: LabelerCard, placement: Placement
     ) -> tuple[Self, Device]:
+        cores, path = usable_cores(), folder / GRAPH_FILE
+        threads, one_thread = placement.threads or cores, replace(placement, threads=1)
         # A compact model's matrices are too small to share out. Each thread takes its own chunk.
         is_compact = card.reading.unit == "sentence"
-        graph = Graph(
-            folder / GRAPH_FILE, replace(placement, threads=1) if is_compact else placement
-        )
+        graph = Graph(path, one_thread if is_compact else placement)
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         batching = batching_for(card, graph.device)
         labeler = cls(card, tokenizer, lambda inputs: graph.run(inputs)[0], batching)
         if is_compact:
-            labeler.streams = min(placement.threads or usable_cores(), _MOST_STREAMS)
+            # Given every core, a spare thread fills the time in which another waits for Python.
+            labeler.streams = min(threads + (threads == cores > 1), _MOST_STREAMS)
+        elif batching is one_at_a_time and threads > 1:
+            labeler._side_by_side = SideBySide(path, threads)
         if isinstance(batching, FixedShapes):
             for shape in batching.shapes:
                 graph.run(pad([], card.reading.pad_id, shape))
@@ -82,10 +86,14 @@ class NeuralLabeler:
     ) -> tuple[Floats, list[NDArray[np.intp]]]:
         """[window, class, state] for each distinct window, and each report's rows in that."""
         distinct = sorted(dict.fromkeys(w.ids for own in windows for w in own), key=len)
+        batches = list(self.batching(distinct))
+        inputs = (pad(batch.windows, self.cutter.reading.pad_id, batch.shape) for batch in batches)
+        if self._side_by_side and self._side_by_side.pays_for(len(batches)):
+            outputs = (own[0] for own in self._side_by_side.run_each(inputs))
+        else:
+            outputs = (self.engine(own) for own in inputs)
         logits = [np.empty((0, self.heads.width), np.float32)]
-        for batch in self.batching(distinct):
-            inputs = pad(batch.windows, self.cutter.reading.pad_id, batch.shape)
-            logits.append(self.engine(inputs)[: len(batch.windows)])
+        logits += (own[: len(batch.windows)] for own, batch in zip(outputs, batches, strict=True))
         row = {ids: index for index, ids in enumerate(distinct)}
         rows = [np.array([row[w.ids] for w in own], np.intp) for own in windows]
         return self.heads.probabilities(np.concatenate(logits)), rows

@@ -24,7 +24,7 @@ def test_with_enough_reports_it_is_int8_and_batch_mates_change_nothing(tiny_teac
     assert manifest.card.precision == "int8"
     assert manifest.card.quality["int8 against float32, on 200 gold reports"]["mean F1 lost"] == 0
     assert cuda_graph_of(tiny_teacher / "model.onnx").name in manifest.checksums
-    labeler = Labeler(tiny_teacher, device="cpu")
+    labeler = Labeler(tiny_teacher, device="cpu", threads=2)
     assert list(labeler.label_many(TEXTS)) == [labeler.label(text) for text in TEXTS]
 
 

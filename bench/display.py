@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -93,6 +94,9 @@ def draw_plot(results: Results, path: Path) -> None:
             speed.plot(rates, range(len(rates)), marker, label=title)
             memory.plot(peaks, range(len(peaks)), marker)
         speed.set(xscale="log", xlabel="Items a second", yticks=range(len(labels)))
+        speed.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        speed.xaxis.set_major_formatter("{x:,g}")
+        speed.xaxis.set_minor_formatter(NullFormatter())
         speed.set(yticklabels=labels, ylim=(len(labels) - 0.5, -0.5))
         memory.set(xlabel="Peak memory in MiB", xlim=(0, None))
         for axes in (speed, memory):

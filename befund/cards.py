@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from befund.labels import LabelSet
 
+VALIDATE_NOTICE = "Validate this model on your own data before you rely on it."
 DEMO_NOTICE = "DEMO: trained on generated data. Its answers say nothing about a patient."
 
 
@@ -16,7 +17,7 @@ class Record(BaseModel):
 
 class _Card(Record):
     trained_on: str
-    notice: str = "Validate this model on your own data before you rely on it."
+    notice: str = VALIDATE_NOTICE
     # Every answer of a demo model says that it is one.
     demo: bool = False
     # Scores by the data that they were measured on.

@@ -48,12 +48,14 @@ def export(
     elif name or version or check_on:
         raise BefundError("--name, --version and --check-on apply to a run, not to a bundle.")
     manifest = open_bundle(bundle)
+    messages.print(manifest.card.notice)
     if not is_servable(manifest):
         messages.print(f"A {manifest.card.kind} is not served by itself, so it gets no archive.")
         return
     versions = Versions(model_store, manifest.name)
     if versions.install(bundle):
         messages.print(f"Archive: {versions.live}")
+        messages.print("Next: befund serve. A server that is running loads it after a restart.")
         return
     release = shlex.join(["befund", "release", str(bundle), "--model-store", str(model_store)])
     advice = f"{versions.live} stays live. To replace it: {release} --reference TABLE"

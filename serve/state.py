@@ -63,7 +63,8 @@ class StateFolder:
         with (self.path / "lock").open("w") as lock:
             if not _try_lock(lock.fileno(), fcntl.LOCK_EX):
                 raise BefundError(
-                    f"A server already uses {self.path}. Give this one its own --state-dir."
+                    f"A server already uses {self.path}. Stop it first, or give this one its own "
+                    "--state-dir."
                 )
             shutil.rmtree(self.work, ignore_errors=True)
             self.work.mkdir(mode=0o700)

@@ -25,5 +25,6 @@ def print_result(card: Card, run: Path, reports: Path | None = None) -> None:
     for data, scores in card.quality.items():
         figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
         messages.print(f"{data}: {figures}")
+    messages.print(card.notice)
     check = ["--check-on", str(reports)] if reports and reports.exists() else []
     messages.print(f"Done. Next: {shlex.join(['befund', 'export', str(run), *check])}")

@@ -25,9 +25,7 @@ LabelSetOption = Annotated[
 ModelStore = Annotated[Path, Option(help="The folder of archives that TorchServe loads.")]
 OutputTable = Annotated[
     Path | None,
-    Option(
-        "--output", "-o", help="A .csv, .jsonl or .parquet file, or a folder for Parquet parts."
-    ),
+    Option("--output", "-o", help="A .csv, .xlsx, .jsonl or .parquet file, or a folder of parts."),
 ]
 ServerUrl = Annotated[
     str | None,

@@ -1,10 +1,10 @@
-"""Write result tables as CSV, JSONL or Parquet."""
+"""Write result tables as CSV, xlsx, JSONL or Parquet."""
 
 import csv
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +17,8 @@ Rows = Iterable[Sequence[Cell]]
 # Each column's name, and `str` or `float`.
 Schema = Mapping[str, type]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MOST_EXCEL_ROWS = 2**20
+_MOST_EXCEL_CHARACTERS = 2**15 - 1
 
 
 def write_table(
@@ -42,14 +44,16 @@ def write_table(
     with staged(path) as draft:
         if suffix == ".parquet":
             _write_parquet(draft, schema, rows, metadata)
+        elif suffix == ".xlsx":
+            _write_xlsx(draft, schema, rows)
         else:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 (_write_csv if suffix == ".csv" else _write_jsonl)(file, schema, rows)
 
 
 def check_table_name(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
-        raise BefundError(f"{path}: the output's name must end in .csv, .jsonl or .parquet.")
+    if path.suffix.lower() not in (".csv", ".xlsx", ".jsonl", ".parquet"):
+        raise BefundError(f"{path}: the output's name must end in .csv, .xlsx, .jsonl or .parquet.")
 
 
 def _encodable(cell: Cell) -> Cell:
@@ -67,6 +71,34 @@ def _never_a_formula(cell: Cell) -> Cell:
     if isinstance(cell, str) and cell.lstrip(" \n").startswith(_FORMULA_STARTS):
         return "'" + cell
     return cell
+
+
+def _write_xlsx(path: Path, schema: Schema, rows: Rows) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("befund")
+    remedy = "Write .csv or .parquet instead."
+
+    def as_text(value: str) -> object:
+        # A workbook's own escape for control characters.
+        text = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        if len(text) > _MOST_EXCEL_CHARACTERS:
+            raise BefundError(f"A text is longer than an Excel cell can hold. {remedy}")
+        cell = WriteOnlyCell(sheet, text)
+        # Otherwise "=..." would become a formula.
+        cell.data_type = "s"
+        return cell
+
+    try:
+        for number, row in enumerate(chain([list(schema)], rows), 1):
+            if number > _MOST_EXCEL_ROWS:
+                raise BefundError(f"There are more rows than an Excel sheet can hold. {remedy}")
+            sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in row])
+    finally:
+        # Saving also removes openpyxl's temporary copy. After an error, the draft is thrown away.
+        book.save(path)
 
 
 def _write_jsonl(file: TextIO, schema: Schema, rows: Rows) -> None:

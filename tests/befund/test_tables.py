@@ -158,3 +158,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_table(path, {"id": str}, rows())
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_workbook_keeps_zeros_numbers_and_formulas_as_they_are(tmp_path):
+    path, schema = tmp_path / "labels.xlsx", {"id": str, "Edema": float}
+    write_table(path, schema, [["007", -1.0], ["=1+1", None], ["a\x01", 0.0]])
+    sheet = openpyxl.load_workbook(path).active
+    assert list(sheet.values) == [("id", "Edema"), ("007", -1), ("=1+1", None), ("a_x0001_", 0)]
+    assert sheet["A3"].data_type == "s"
+    with pytest.raises(BefundError, match="longer than an Excel cell"):
+        write_table(path, schema, [["x" * 40_000, None]])
+    assert openpyxl.load_workbook(path).active["A2"].value == "007"

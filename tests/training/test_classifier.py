@@ -22,7 +22,7 @@ from befund.tables.columns import ColumnChoice
 from tests.commands import befund_here, serving, table
 from tests.films import FILM, FILM_12, dicom
 from training.classifier import films
-from training.classifier.calibration import calibrate
+from training.classifier.calibration import calibrate, is_flat
 from training.classifier.cropping import preprocessing_of
 from training.classifier.data import load_images
 from training.classifier.model import ClassifierCheckpoint, ClassifierModel
@@ -263,3 +263,5 @@ def test_calibration_undoes_overconfidence_and_the_threshold_parts_the_classes()
     assert (finding.slope, finding.intercept) == pytest.approx((0.5, -0.5), abs=0.07)
     parted = calibrate("a", np.array([0.01, 0.02, 0.04, 0.05]), np.array([0.0, 0, 1, 1]))
     assert parted.calibrate(0.02) < parted.threshold < parted.calibrate(0.04)
+    backwards = calibrate("a", np.array([0.01, 0.02, 0.04, 0.05]), np.array([1.0, 1, 0, 0]))
+    assert [is_flat(each) for each in (finding, parted, backwards)] == [False, False, True]

@@ -19,6 +19,11 @@ def calibrate(name: str, probabilities: Column, truth: Column) -> Finding:
     return finding.model_copy(update={"threshold": _youden_threshold(calibrated, truth)})
 
 
+def is_flat(finding: Finding) -> bool:
+    """Whether validation showed no signal, so that every film gets about the same probability."""
+    return finding.slope < 2 * _LEAST_SLOPE
+
+
 def _platt_scaling(logits: Column, truth: Column) -> tuple[float, float]:
     positives, negatives = truth.sum(), (1 - truth).sum()
     # Platt's softened targets keep a small, cleanly parted split from claiming certainty.

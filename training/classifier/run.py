@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from befund.bundle import checksum
-from befund.cards import ClassifierCard, Finding, Preprocessing
+from befund.cards import VALIDATE_NOTICE, ClassifierCard, Finding, Preprocessing
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.images.grey import Film
 from training.classifier.augmentation import Augmentation
-from training.classifier.calibration import calibrate
+from training.classifier.calibration import calibrate, is_flat
 from training.classifier.cropping import preprocessing_of, segmenter_graph
 from training.classifier.data import ImageTable, TrainingImage
 from training.classifier.films import FilmCache
@@ -146,7 +146,9 @@ def _card(
     """Measured in float32, as the model will be served."""
     split = task.split
     scores, truth = task.predict(split.validation), truth_of(split.validation)
-    quality = {f"{len(scores)} validation images": _named_aucs(scores, truth, recipe.findings)}
+    quality = {
+        f"{len(scores)} validation images, in float32": _named_aucs(scores, truth, recipe.findings)
+    }
     if split.test:
         tested = _named_aucs(task.predict(split.test), truth_of(split.test), recipe.findings)
         quality[f"{len(split.test)} test images"] = tested
@@ -157,7 +159,14 @@ def _card(
     origin = f"DenseNet-121 from {Path(recipe.weights).name} weights:"
     if start_from:
         origin = f"{start_from.card.trained_on} Then trained further on"
+    notice = VALIDATE_NOTICE
+    if flat := [finding.name for finding in findings if is_flat(finding)]:
+        notice = (
+            f"The model has not learned {', '.join(flat)}: {len(scores)} validation images show "
+            "no signal, so every film gets about the same probability. Use more images or epochs."
+        )
     return ClassifierCard(
+        notice=notice,
         findings=tuple(findings),
         preprocessing=task.settings,
         trained_on=f"{origin} {len(split.train):,} images with labels from {label_source}.",

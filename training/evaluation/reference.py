@@ -49,7 +49,10 @@ def reference_in(
 def _classes(sheet: Sheet, label_set: LabelSet, are_blank: bool) -> tuple[list[str], list[str]]:
     lacking = [name for name in label_set.classes if sheet.column(name) is None]
     if len(lacking) == len(label_set.classes):
-        raise BefundError(f"It has no column for any of the classes {lacking}.")
+        raise BefundError(
+            f"It has no column for any of the classes {lacking}. The reference needs labels, "
+            "such as 1 and 0: they are not read from report text."
+        )
     if are_blank:
         classes, note = list(label_set.classes), "No record of the reference mentions"
     else:

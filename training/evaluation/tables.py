@@ -52,7 +52,7 @@ def summary(evaluation: Evaluation) -> Section:
         rows.append([f"{measure}, mean", *(shown_mean(*each) for each in own)])
         if any(scores.micro for scores, _ in own):
             rows.append([f"{measure}, micro", *(shown(s.micro, signed) for s, signed in own)])
-    table = Table(f"Over the {len(evaluation.counts)} classes", ["", *columns], rows)
+    table = Table("Over all classes", ["", *columns], rows)
     return Section("Summary", method_notes(evaluation), [table])
 
 

@@ -220,7 +220,7 @@ def test_two_runs_do_not_share_a_folder(run, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("-o out.xlsx --part-size 5", "must end in"),
+        ("-o out.xls --part-size 5", "must end in"),
         ("-o .", "holds other files"),
         ("--ray local", "must name a folder"),
         ("--ray local -o out.csv", "must name a folder"),

@@ -129,8 +129,9 @@ def _start(runner: Runner, placement: Placement, workload: Workload) -> str | No
     messages.print(f"Starting {runner.contender.title}.")
     try:
         runner.load(placement)
-        # Compilers treat a batch of one apart from all others.
-        runner.run([workload.items[:1], workload.items[:4]])
+        # torch.compile starts anew for a batch of one row, which must not fall into a timed turn.
+        first = workload.items[: 32 if isinstance(workload.items[0], str) else 1]
+        runner.run([first, *([item] for item in first)])
     except Exception as error:
         if runner.contender.engine is Engine.BEFUND:
             raise

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from befund.bundle import GRAPH_FILE, KNOWN_IMAGE_FILE, KnownScores, Manifest, open_bundle
-from befund.errors import BefundError
+from befund.errors import BefundError, GpuError
 from befund.images.scoring import SEGMENTER_FILE, FilmScorer
 from befund.results import ScoredImage
-from befund.runtime import Device, Graph, Placement
+from befund.runtime import Device, Graph, Placement, load_where_it_works
 
 
 class Classifier:
@@ -20,14 +20,19 @@ class Classifier:
         card = manifest.card
         if card.kind != "classifier":
             raise BefundError(f"{model} is a {card.kind}, not an image classifier.")
-        graph = Graph(folder / GRAPH_FILE, Placement(Device.named(device), gpu_index, threads))
-        self._scorer = FilmScorer(card, graph.run, folder / SEGMENTER_FILE)
-        self.name, self.version, self.device = manifest.name, manifest.version, graph.device
+        self.name, self.version = manifest.name, manifest.version
         self.findings = tuple(finding.name for finding in card.findings)
         self.thresholds = {finding.name: finding.threshold for finding in card.findings}
         self.is_demo = card.demo
-        if self.device is Device.CUDA:
-            self._check_known_answer(folder, manifest)
+
+        def load(place: Placement) -> Device:
+            graph = Graph(folder / GRAPH_FILE, place)
+            self._scorer = FilmScorer(card, graph.run, folder / SEGMENTER_FILE)
+            if place.device is Device.CUDA:
+                self._check_known_answer(folder, manifest)
+            return place.device
+
+        self.device = load_where_it_works(load, Placement(Device.named(device), gpu_index, threads))
 
     def _check_known_answer(self, folder: Path, manifest: Manifest) -> None:
         """It warms CUDA up too. Its graph may come from a machine with no GPU to try it on."""
@@ -35,7 +40,7 @@ class Classifier:
             assert isinstance(known, KnownScores)
             scores = self.classify(folder / KNOWN_IMAGE_FILE).findings
             if not known.match({name: score.probability for name, score in scores.items()}):
-                raise BefundError(
+                raise GpuError(
                     f"On this GPU, {self.name} does not give its known answer. Use --device cpu."
                 )
 

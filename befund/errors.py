@@ -7,6 +7,10 @@ class BefundError(Exception):
     """A fault in the input or the set-up. The message names the cause and holds no patient data."""
 
 
+class GpuError(BefundError):
+    """The GPU is missing or has failed. The input is not the cause."""
+
+
 def describe_invalid(error: ValidationError) -> str:
     """Name each invalid field, without pydantic's echo of the input."""
     return "; ".join(

@@ -18,7 +18,7 @@ from befund.consistency import (
     states_something,
     unlabelled,
 )
-from befund.errors import BefundError
+from befund.errors import BefundError, GpuError
 from befund.intensive_care import IntensiveCare
 from befund.labels import CHEXPERT, ICU, LabelSet, load_label_set
 from befund.neural.labeler import NeuralLabeler
@@ -27,7 +27,7 @@ from befund.reports.screening import screen
 from befund.reports.status import Status, check_text
 from befund.results import LabelledReport
 from befund.rules import RuleLabeler
-from befund.runtime import Device, Placement
+from befund.runtime import Device, Placement, load_where_it_works
 from befund.threads import map_in_order
 
 RULES = "rules"
@@ -85,15 +85,21 @@ class Labeler:
 
     def _use_bundle(self, folder: Path, placement: Placement) -> None:
         manifest = open_bundle(folder)
-        if manifest.card.kind != "labeler":
-            raise BefundError(f"{folder} is a {manifest.card.kind}, not a labeler.")
-        self._reader, self.device = NeuralLabeler.from_bundle(folder, manifest.card, placement)
+        card = manifest.card
+        if card.kind != "labeler":
+            raise BefundError(f"{folder} is a {card.kind}, not a labeler.")
         self.name, self.version = manifest.name, manifest.version
-        self.label_set = manifest.card.label_set
-        self._is_german = manifest.card.reading.language == "de"
-        self.is_demo = manifest.card.demo
-        if self.device is Device.CUDA:
-            self._check_known_answers(manifest)
+        self.label_set = card.label_set
+        self._is_german = card.reading.language == "de"
+        self.is_demo = card.demo
+
+        def load(place: Placement) -> Device:
+            self._reader = NeuralLabeler.from_bundle(folder, card, place)
+            if place.device is Device.CUDA:
+                self._check_known_answers(manifest)
+            return place.device
+
+        self.device = load_where_it_works(load, placement)
 
     @classmethod
     def around(cls, reader: NeuralLabeler, name: str) -> Self:
@@ -108,7 +114,7 @@ class Labeler:
         for known in manifest.known_answers:
             assert isinstance(known, KnownAnswer)
             if self.label(known.text).labels != known.labels:
-                raise BefundError(
+                raise GpuError(
                     f"On this GPU, {self.name} does not give its known answers. Use --device cpu."
                 )
 

@@ -3,22 +3,23 @@
 import ctypes
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from befund.binding import BoundRuns
-from befund.errors import BefundError
+from befund.errors import BefundError, GpuError
 from befund.threads import map_in_order
 
+Loaded = TypeVar("Loaded")
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
 
@@ -43,8 +44,17 @@ class Placement:
     threads: int = 0
 
 
+def load_where_it_works(load: Callable[[Placement], Loaded], placement: Placement) -> Loaded:
+    """Settles `auto`. `load` must run the model too, since an unsupported GPU fails only then."""
+    if placement.device is not Device.AUTO:
+        return load(placement)
+    with suppress(GpuError):
+        return load(replace(placement, device=Device.CUDA))
+    return load(replace(placement, device=Device.CPU))
+
+
 class Graph:
-    """A loaded graph. `device` is where it really runs."""
+    """A loaded graph, on CUDA if the placement says so and otherwise on the CPU."""
 
     def __init__(self, path: Path, placement: Placement) -> None:
         options = onnxruntime.SessionOptions()
@@ -58,9 +68,14 @@ class Graph:
         self._bound = BoundRuns(self.session, "cuda", placement.gpu_index) if is_on_gpu else None
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
-        outputs = self._bound(inputs) if self._bound else self.session.run(None, inputs)
+        if not self._bound:
+            return list(self.session.run(None, inputs))
+        try:
+            outputs = self._bound(inputs)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+            raise GpuError(f"The GPU failed. Try --device cpu. ({error})") from None
         # Float16 can overflow, and NaN would be decoded as a finding that is absent.
-        if self._bound and not all(np.isfinite(output).all() for output in outputs):
+        if not all(np.isfinite(output).all() for output in outputs):
             raise BefundError("On this GPU, the model's result is not a number. Use --device cpu.")
         return outputs
 
@@ -97,13 +112,9 @@ def usable_cores() -> int:
 def _open(
     path: Path, options: onnxruntime.SessionOptions, placement: Placement
 ) -> tuple[onnxruntime.InferenceSession, Device]:
-    if placement.device is not Device.CPU:
+    if placement.device is Device.CUDA:
         own = cuda_graph_of(path) if cuda_graph_of(path).exists() else path
-        try:
-            return _open_on_cuda(own, options, placement.gpu_index), Device.CUDA
-        except BefundError:
-            if placement.device is Device.CUDA:
-                raise
+        return _open_on_cuda(own, options, placement.gpu_index), Device.CUDA
     # On a CPU, that fused operator takes six times as long as the two that it replaces.
     session = onnxruntime.InferenceSession(
         path, options, providers=[_CPU], disabled_optimizers=["SkipLayerNormFusion"]
@@ -116,9 +127,9 @@ def _open_on_cuda(
 ) -> onnxruntime.InferenceSession:
     missing = "CUDA was asked for, but"
     if _CUDA not in onnxruntime.get_available_providers():
-        raise BefundError(f"{missing} this ONNX Runtime has no CUDA. Install onnxruntime-gpu.")
+        raise GpuError(f"{missing} this ONNX Runtime has no CUDA. Install onnxruntime-gpu.")
     if not _has_driver():
-        raise BefundError(f"{missing} no NVIDIA driver is installed.")
+        raise GpuError(f"{missing} no NVIDIA driver is installed.")
     # It prints what is missing, and standard output may be the table of results.
     with redirect_stdout(sys.stderr):
         onnxruntime.preload_dlls()
@@ -127,9 +138,9 @@ def _open_on_cuda(
     try:
         session = onnxruntime.InferenceSession(path, options, [provider, _CPU], enable_fallback=0)
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise BefundError(f"{missing} it did not start: {error}") from None
+        raise GpuError(f"{missing} it did not start: {error}") from None
     if _CUDA not in session.get_providers():
-        raise BefundError(f"{missing} its libraries did not load. Install CUDA 13 and cuDNN 9.")
+        raise GpuError(f"{missing} its libraries did not load. Install CUDA 13 and cuDNN 9.")
     return session
 
 

@@ -11,7 +11,7 @@ import onnx
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.neural.heads import Floats
-from befund.runtime import Device, Graph, Placement, cuda_graph_of
+from befund.runtime import Device, Graph, Placement, cuda_graph_of, load_where_it_works
 from export import graph
 from export.parity import largest_difference
 
@@ -28,13 +28,18 @@ def add_cuda_graph(
     """
     target = cuda_graph_of(path)
     graph.save(graph.in_float16(onnx.load(path)), target)
-    exact, half = Graph(path, Placement(Device.CPU)), Graph(target, Placement(Device.AUTO))
+    exact = partial(run, Graph(path, Placement(Device.CPU)))
+
+    def compare(place: Placement) -> tuple[float, Device]:
+        half = partial(run, Graph(target, place))
+        return largest_difference(exact, half, inputs, [8]), place.device
+
     try:
-        difference = largest_difference(partial(run, exact), partial(run, half), inputs, [8])
+        difference, device = load_where_it_works(compare, Placement(Device.AUTO))
     except BefundError:  # It overflowed on this GPU.
-        difference = math.inf
+        difference, device = math.inf, Device.CUDA
     if difference <= FLOAT16_TOLERANCE:
-        name = f"float16 against float32, on {half.device}"
+        name = f"float16 against float32, on {device}"
         return {name: {"largest difference": round(difference, 5)}}
     for file in path.parent.glob(f"{target.name}*"):
         file.unlink()

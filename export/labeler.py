@@ -122,7 +122,7 @@ def _in_int8_if_it_holds(bundle: Path, card: LabelerCard, sample: Sample) -> Lab
 
 
 def _labeler(bundle: Path, card: LabelerCard) -> NeuralLabeler:
-    return NeuralLabeler.from_bundle(bundle, card, Placement(Device.CPU))[0]
+    return NeuralLabeler.from_bundle(bundle, card, Placement(Device.CPU))
 
 
 def _answers(bundle: Path) -> tuple[KnownAnswer, ...]:

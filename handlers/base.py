@@ -16,6 +16,7 @@ from ts.context import Context
 
 from befund import Classifier, Labeler
 from befund.cards import DEMO_NOTICE
+from befund.errors import GpuError
 from befund.runtime import Device, Placement
 from handlers import BUNDLE_FOLDER, PROBE_HEADER
 from handlers.metrics import Metrics
@@ -88,7 +89,7 @@ def _refusal_for(error: Exception) -> Refusal:
     place = "".join(traceback.format_tb(error.__traceback__))
     logging.error("A request raised %s at\n%s", type(error).__name__, place)
     # ONNX Runtime's errors are about the device or its memory, not about the request.
-    if isinstance(error, MemoryError) or type(error).__module__.startswith("onnxruntime"):
+    if isinstance(error, MemoryError | GpuError) or "onnxruntime" in type(error).__module__:
         message = "The server is out of memory, or its device failed. Retry."
         return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "resources", message)
     message = f"befund failed on this input ({type(error).__name__}), and would fail again."

@@ -17,7 +17,7 @@ from befund.neural.heads import Floats, Heads
 from befund.neural.windows import Window, WindowCutter
 from befund.reports.report import Report
 from befund.results import Evidence, LabelledReport
-from befund.runtime import Device, Graph, Placement, SideBySide, usable_cores
+from befund.runtime import Graph, Placement, SideBySide, usable_cores
 
 Engine = Callable[[Inputs], Floats]
 # Python's share of the work runs on one thread at a time, and more would only wait for it.
@@ -44,9 +44,7 @@ class NeuralLabeler:
         ]
 
     @classmethod
-    def from_bundle(
-        cls, folder: Path, card: LabelerCard, placement: Placement
-    ) -> tuple[Self, Device]:
+    def from_bundle(cls, folder: Path, card: LabelerCard, placement: Placement) -> Self:
         cores, path = usable_cores(), folder / GRAPH_FILE
         threads, one_thread = placement.threads or cores, replace(placement, threads=1)
         # A compact model's matrices are too small to share out. Each thread takes its own chunk.
@@ -63,7 +61,7 @@ class NeuralLabeler:
         if isinstance(batching, FixedShapes):
             for shape in batching.shapes:
                 graph.run(pad([], card.reading.pad_id, shape))
-        return labeler, graph.device
+        return labeler
 
     def label_reports(
         self, reports: Sequence[Report], evidence: bool = False

@@ -55,9 +55,21 @@ def torchserve(
             umask=0o077,
         )
         try:
-            yield process
+            with _guard_of(process):
+                yield process
         finally:
             _stop_group(process)
+
+
+@contextmanager
+def _guard_of(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """If this process is killed, its pipe closes, and the guard stops TorchServe's group."""
+    command = ["/bin/sh", "-c", f"read line; kill -TERM -{process.pid}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 @contextmanager

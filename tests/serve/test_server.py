@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
 from zipfile import ZipFile
 
@@ -16,8 +17,8 @@ import pytest
 
 from befund import BefundError
 from befund.labels import CHEXPERT, CHEXPERT_VALUES
-from tests.commands import befund, free_ports, read_jsonl, table
-from tests.servers import managed
+from tests.commands import befund, free_ports, read_jsonl, serving, table
+from tests.servers import eventually, managed
 
 REPORT = "Herz vergrößert. Kein Pneumothorax."
 BAD_REQUESTS = [
@@ -144,6 +145,19 @@ def test_start_up_faults_get_one_clear_line(server, tmp_path):
     assert re.search(r"report-labeler.mar is damaged: \S+ fails its checksum", error())
     archive.write_text("cut off")
     assert "report-labeler.mar is damaged" in error()
+
+
+def test_a_killed_launcher_takes_torchserve_with_it_and_starts_again(tmp_path):
+    def is_alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    with serving(tmp_path) as own:
+        members = psutil.Process(own.process.pid).children(recursive=True)
+        own.process.kill()
+        eventually(lambda: not any(map(is_alive, members)), seconds=30)
+    with serving(tmp_path) as again:
+        assert again.states(REPORT)["Pneumothorax"] == "negative"
 
 
 def test_models_come_from_the_store_alone(server, tmp_path):

@@ -9,6 +9,8 @@ MAX_PIXELS = 50_000_000
 MAX_IMAGE_BYTES = 100 * 2**20
 MIN_SIDE = 64
 
+CRASHES = "The file crashes or hangs its decoder."
+
 
 class ImageStatus(StrEnum):
     OK = "ok"

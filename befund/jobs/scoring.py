@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from befund.classifier import Classifier
 from befund.errors import BefundError
 from befund.files import DRAFT_PREFIX, staged
-from befund.images.status import ImageStatus
+from befund.images.status import CRASHES, ImageStatus
 from befund.jobs.job import Outcome, Worker, identify
 from befund.results import ScoredImage
 from befund.runtime import Device
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 HEATMAP_ENDING = ".heatmap.png"
 # One film is read and decoded while the network runs on another.
 _FILMS_AT_ONCE = 2
-_CRASHED = ScoredImage({}, ImageStatus.UNREADABLE, "The file crashes or hangs its decoder.")
+_CRASHED = ScoredImage({}, ImageStatus.UNREADABLE, CRASHES)
 
 
 class ImageItem(NamedTuple):

@@ -19,7 +19,8 @@ from befund.images.crops import cut_crops, scale
 from befund.images.phantom import draw_phantom
 from befund.runtime import Device
 from befund.tables.columns import ColumnChoice
-from tests.commands import befund_here, serving, table
+from tests.archives import crashing_on
+from tests.commands import befund, befund_here, serving, table
 from tests.films import FILM, FILM_12, dicom
 from training.classifier import films
 from training.classifier.calibration import calibrate, is_flat
@@ -248,6 +249,15 @@ def test_decoded_films_are_private_and_refused_on_a_small_disk(tmp_path, monkeyp
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=100_000))
     with pytest.raises(BefundError, match="another disk"):
         films.FilmCache([film], settings, tmp_path / "b.npy")
+
+
+def test_a_rerun_leaves_out_a_film_that_crashes_its_decoder(work, tmp_path):
+    env = crashing_on("/17.png", tmp_path / "site")
+    train = ["train", "classifier", work / "films.csv", "--recipe", work / "recipe.toml"]
+    train += ["--epochs", 1, "-o", tmp_path / "run"]
+    assert befund(*train, env=env, check=False).returncode < 0
+    assert "Left out 1 unreadable: The file crashes" in befund(*train, env=env).stderr
+    assert not [*(tmp_path / "run").rglob("films*")]
 
 
 def test_a_finding_with_no_positive_is_not_trained(work, capsys):

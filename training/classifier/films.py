@@ -4,22 +4,25 @@ import math
 import os
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.progress import track
 
 from befund.cards import Preprocessing
 from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.files import staged
+from befund.images.crashes import crashing
 from befund.images.crops import scale
 from befund.images.framing import Framing
 from befund.images.grey import Film
 from befund.images.reading import read_radiograph
-from befund.images.status import ImageError
+from befund.images.status import CRASHES, ImageError, ImageStatus
 from training.processes import by_leader
 
 _WHITE = 2**16 - 1
@@ -54,12 +57,35 @@ def _decode_once(
     paths: Sequence[Path], settings: Preprocessing, segmenter: Path | None, file: Path
 ) -> None:
     if not file.exists():
+        with staged(file) as draft, _suspects(paths, file.with_suffix(".open")) as is_open:
+            _decode_all(paths, settings, Framing(settings, segmenter), draft, is_open)
+
+
+@contextmanager
+def _suspects(paths: Sequence[Path], file: Path) -> Iterator[NDArray[np.bool_]]:
+    """A mark for each film while it is decoded, which only a crash or a kill leaves behind.
+
+    The marks of such a run are tried apart, and stay set for the films that crash a codec.
+    """
+    if not file.exists():
         with staged(file) as draft:
-            _decode_all(paths, settings, Framing(settings, segmenter), draft)
+            draft.write_bytes(bytes(len(paths)))
+    is_open = np.memmap(file, np.bool_)
+    rows = np.flatnonzero(is_open).tolist()
+    guilty = crashing([str(paths[row]) for row in rows])
+    is_open[rows] = [str(paths[row]) in guilty for row in rows]
+    try:
+        yield is_open
+    finally:
+        file.unlink()
 
 
 def _decode_all(
-    paths: Sequence[Path], settings: Preprocessing, framing: Framing, file: Path
+    paths: Sequence[Path],
+    settings: Preprocessing,
+    framing: Framing,
+    file: Path,
+    is_open: NDArray[np.bool_],
 ) -> None:
     shape = (len(paths), settings.size, settings.size)
     # A mapped file that outgrows its disk kills the process without a word.
@@ -74,11 +100,16 @@ def _decode_all(
     films = np.lib.format.open_memmap(file, "w+", np.uint16, shape)
 
     def decode(row: int) -> str | None:
+        if is_open[row]:
+            return f"{ImageStatus.UNREADABLE}: {CRASHES}"
+        is_open[row] = True
         try:
             frame = framing(read_radiograph(paths[row]))
             films[row] = np.rint(scale(frame.pixels, settings).clip(0, 1) * _WHITE)
         except ImageError as error:
             return f"{error.status}: {error}"
+        finally:
+            is_open[row] = False
         return None
 
     messages.print(f"Decoding {len(paths):,} images.")

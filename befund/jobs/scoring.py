@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from befund.client import RemoteClassifier, Server
 
 HEATMAP_ENDING = ".heatmap.png"
-# One film is read and decoded while the network runs on another.
-_FILMS_AT_ONCE = 2
+# Films are read and decoded while the network runs on another. A GPU leaves the cores free for it.
+_FILMS_AT_ONCE = {Device.CPU: 2, Device.CUDA: 8}
 _CRASHED = ScoredImage({}, ImageStatus.UNREADABLE, CRASHES)
 
 
@@ -98,7 +98,7 @@ class Scoring:
         else:
             classifier = Classifier(self.model, device=device, threads=threads)
             classify = partial(classifier.classify, heatmap=heatmap)
-            score = partial(map_in_order, classify, threads=_FILMS_AT_ONCE)
+            score = partial(map_in_order, classify, threads=_FILMS_AT_ONCE[classifier.device])
 
         def outcomes(items: Iterable[ImageItem]) -> Iterator[Outcome]:
             items, ahead = tee(items)

@@ -1,10 +1,10 @@
 # docker build --target cpu --tag befund [--build-arg TORCH_INDEX=URL] .
 # docker build --target cuda --tag befund:cuda .
-FROM debian:bookworm-slim AS base
+FROM python:3.14-slim-bookworm AS base
 # TorchServe stops a worker with procps's kill.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        ca-certificates nginx-light openjdk-17-jre-headless procps python3-venv \
+        ca-certificates nginx-light openjdk-17-jre-headless procps \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/befund befund \
     && install --directory --owner befund --group befund /var/lib/befund/model_store

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# ONNX Runtime and Ray have no build for Python 3.15.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # The releases that the tests run on. An install with pip alone takes any that pyproject.toml allows.
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
@@ -30,7 +31,7 @@ java:
 	@sh serve/ensure-java.sh
 
 $(BIN)/python:
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'befund needs Python 3.11 or later: make PYTHON=python3.11')"
+	@command -v $(PYTHON) >/dev/null || { echo "befund needs $(PYTHON). Install it, or name it: make PYTHON=PATH" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/serve.installed: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,11 +1,11 @@
 """The one way from report text to labels, for the command, the Python API and the server."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Self
 
@@ -137,15 +137,14 @@ class Labeler:
         first = list(islice(texts, CHUNK_SIZE * streams))
         label = partial(self._label_chunk, evidence=evidence)
         size = max(math.ceil(len(first) / streams), _SMALLEST_CHUNK)
-        remaining = chain(first, texts)
-        chunks = iter(lambda: list(islice(remaining, size)), [])
+        chunks = batched(chain(first, texts), size)
         if streams == 1 or len(first) <= size:
             yield from map(label, chunks)
         else:
             # One thread's Python runs while another's network does.
             yield from map_in_order(label, chunks, streams)
 
-    def _label_chunk(self, texts: list[str], evidence: bool) -> list[LabelledReport]:
+    def _label_chunk(self, texts: Sequence[str], evidence: bool) -> list[LabelledReport]:
         reports = list(map(Report, texts))
         statuses = list(map(self._status_of, reports))
         readable = [r for r, status in zip(reports, statuses, strict=True) if status is Status.OK]

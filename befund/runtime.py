@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -19,7 +19,6 @@ from befund.binding import BoundRuns
 from befund.errors import BefundError, GpuError
 from befund.threads import map_in_order
 
-Loaded = TypeVar("Loaded")
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
 
@@ -44,7 +43,9 @@ class Placement:
     threads: int = 0
 
 
-def load_where_it_works(load: Callable[[Placement], Loaded], placement: Placement) -> Loaded:
+def load_where_it_works[Loaded](
+    load: Callable[[Placement], Loaded], placement: Placement
+) -> Loaded:
     """Settles `auto`. `load` must run the model too, since an unsupported GPU fails only then."""
     if placement.device is not Device.AUTO:
         return load(placement)

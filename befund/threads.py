@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Given = TypeVar("Given")
-Made = TypeVar("Made")
 
 
-def map_in_order(
+def map_in_order[Given, Made](
     function: Callable[[Given], Made], items: Iterable[Given], threads: int
 ) -> Iterator[Made]:
     """Unlike `Executor.map`, it holds only two items a thread, however many there are."""

@@ -47,7 +47,7 @@ def main(image: Path) -> None:
     dicom = io.BytesIO()
     dataset.save_as(dicom, enforce_file_format=True)
     png, jpeg = imagecodecs.png_decode, imagecodecs.jpeg8_decode
-    files: dict[str, tuple[bytes | bytearray, Callable[[bytes], object]]] = {
+    files: dict[str, tuple[bytes | bytearray | memoryview, Callable[[bytes], object]]] = {
         "DICOM": (dicom.getvalue(), lambda data: pydicom.dcmread(io.BytesIO(data)).pixel_array),
         "PNG, 16 bits": (imagecodecs.png_encode(bits_12, level=1), png),
         "PNG, RGB": (imagecodecs.png_encode(np.dstack([bits_8] * 3), level=1), png),

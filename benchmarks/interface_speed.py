@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -21,10 +21,9 @@ from befund import Classifier, Labeler
 TEST_SET = Path(__file__).parent / "german-test-set" / "reports.jsonl"
 BEFUND = [sys.executable, "-m", "befund"]
 REPEATS = 5
-Input = TypeVar("Input")
 
 
-def median_ms(work: Callable[[Input], object], inputs: Iterable[Input]) -> float:
+def median_ms[Input](work: Callable[[Input], object], inputs: Iterable[Input]) -> float:
     times = []
     for item in inputs:
         start = time.perf_counter()

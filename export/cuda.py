@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import onnx
 
@@ -15,11 +14,10 @@ from befund.runtime import Device, Graph, Placement, cuda_graph_of, load_where_i
 from export import graph
 from export.parity import largest_difference
 
-Input = TypeVar("Input")
 FLOAT16_TOLERANCE = 0.004
 
 
-def add_cuda_graph(
+def add_cuda_graph[Input](
     path: Path, run: Callable[[Graph, Sequence[Input]], Floats], inputs: Sequence[Input]
 ) -> dict[str, dict[str, float]]:
     """`path` is the checked float32 graph. Returns the comparison, for the card.

@@ -1,19 +1,17 @@
 """Hold an ONNX graph to the PyTorch model that it came from."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from befund.errors import BefundError
 from befund.neural.heads import Floats
 
-Input = TypeVar("Input")
-Probabilities = Callable[[Sequence[Input]], Floats]
+type Probabilities[Input] = Callable[[Sequence[Input]], Floats]
 TOLERANCE = 1e-4
 
 
-def check_parity(
+def check_parity[Input](
     pytorch: Probabilities[Input], onnx: Probabilities[Input], inputs: Sequence[Input]
 ) -> float:
     """The largest difference in a probability, if it is within the tolerance."""
@@ -27,7 +25,7 @@ def check_parity(
     return difference
 
 
-def largest_difference(
+def largest_difference[Input](
     expected: Probabilities[Input],
     found: Probabilities[Input],
     inputs: Sequence[Input],

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 
@@ -19,14 +19,13 @@ from training.recipe import Schedule
 from training.sharing import shared_loss
 from training.storage import load_weights, save_weights
 
-Item = TypeVar("Item")
 _BEST_FILE = "best.safetensors"
 _STATE_FILE = "state.pt"
 _DONE_FILE = "done"
 SECONDS_BETWEEN_SAVES = 120.0
 
 
-class Task(Protocol[Item]):
+class Task[Item](Protocol):
     """What the loop needs to know about a model and its data."""
 
     metric: str
@@ -52,7 +51,7 @@ class _Position:
     best_step: int = 0
 
 
-def fit(task: Task[Item], schedule: Schedule, hardware: Hardware, folder: Path) -> float:
+def fit[Item](task: Task[Item], schedule: Schedule, hardware: Hardware, folder: Path) -> float:
     """Train, or go on where the folder's run stopped.
 
     Leaves the model with its best weights, and returns their validation score.
@@ -72,7 +71,7 @@ def _mark_done(folder: Path, best: float | None) -> None:
         draft.write_text(str(best))
 
 
-class _Trainer:
+class _Trainer[Item]:
     def __init__(
         self, task: Task[Item], schedule: Schedule, hardware: Hardware, folder: Path
     ) -> None:

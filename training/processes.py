@@ -9,14 +9,11 @@ import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from befund.cli.options import messages
 from befund.errors import BefundError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 # The others wait while the leader decodes an archive. The launcher ends all if one dies.
 _LONGEST_WAIT = timedelta(days=7)
 _place = {"rank": 0, "count": 1}
@@ -55,7 +52,7 @@ def rank() -> int:
     return _place["rank"]
 
 
-def gather(own: Item) -> list[Item]:
+def gather[Item](own: Item) -> list[Item]:
     """Each process's value, in the order of their ranks. It waits for all of them."""
     if count() == 1:
         return [own]
@@ -66,13 +63,13 @@ def gather(own: Item) -> list[Item]:
     return values
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def spread[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Every item is worked on by exactly one process, and all get all results, in order."""
     shares = gather([work(item) for item in items[rank() :: count()]])
     return [shares[index % count()][index // count()] for index in range(len(items))]
 
 
-def by_leader(write: Callable[Arguments, object]) -> Callable[Arguments, None]:
+def by_leader[**Arguments](write: Callable[Arguments, object]) -> Callable[Arguments, None]:
     """The leader runs it once all have come this far. The others wait, and share its error."""
 
     @wraps(write)

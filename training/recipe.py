@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import (
     ConfigDict,
@@ -18,7 +18,6 @@ from befund.errors import BefundError, describe_invalid
 from befund.reports.decoding import decode
 
 _NAMED = Path(__file__).parent / "recipes"
-Recipe = TypeVar("Recipe", bound=Record)
 
 
 class Schedule(Record):
@@ -41,7 +40,9 @@ class Schedule(Record):
     demo: bool = False
 
 
-def load_recipe(kind: type[Recipe], default: str, chosen: str | None, **changes: object) -> Recipe:
+def load_recipe[Recipe: Record](
+    kind: type[Recipe], default: str, chosen: str | None, **changes: object
+) -> Recipe:
     """Lay a named recipe or a file over the default recipe, and the options over both."""
     settings = _read(default) | (_read(chosen) if chosen else {})
     settings |= {name: value for name, value in changes.items() if value is not None}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from befund.errors import BefundError
 from befund.reports.spelling import fold
@@ -32,13 +32,12 @@ class OfPatient(Protocol):
     def patient(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=OfPatient)
 # For each patient: train, validation or test.
 Parts = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Split(Generic[Item]):
+class Split[Item: OfPatient]:
     train: list[Item]
     validation: list[Item]
     test: list[Item]
@@ -57,7 +56,7 @@ def patient_key(cell: str) -> str:
     return re.sub(r"[.,]0+$", "", name).lstrip("0") or "0"
 
 
-def split_by_patient(
+def split_by_patient[Item: OfPatient](
     items: Sequence[Item], validation_fraction: float, test_fraction: float, seed: int
 ) -> Split[Item]:
     by_patient: dict[str, list[Item]] = defaultdict(list)
@@ -80,7 +79,9 @@ def split_by_patient(
     return split
 
 
-def split_as_given(items: Sequence[Item], rows: Sequence[Row], column: int) -> Split[Item]:
+def split_as_given[Item: OfPatient](
+    items: Sequence[Item], rows: Sequence[Row], column: int
+) -> Split[Item]:
     part_of: Parts = {}
     for item, row in zip(items, rows, strict=True):
         note_part(part_of, item.patient, row, column)
@@ -94,7 +95,7 @@ def note_part(part_of: Parts, patient: str, row: Row, column: int) -> None:
         raise BefundError(f"Row {row.number} is in {part}, its patient also in {part_of[patient]}.")
 
 
-def split_into(items: Sequence[Item], part_of: Parts) -> Split[Item]:
+def split_into[Item: OfPatient](items: Sequence[Item], part_of: Parts) -> Split[Item]:
     """A patient with no part is for training."""
     split: Split[Item] = Split([], [], [])
     for item in items:
@@ -102,7 +103,7 @@ def split_into(items: Sequence[Item], part_of: Parts) -> Split[Item]:
     return split
 
 
-def complete_split(
+def complete_split[Item: OfPatient](
     items: Sequence[Item], given: Parts, validation_fraction: float, test_fraction: float, seed: int
 ) -> Split[Item]:
     """Keep the parts that their table gives. One that it does not name is drawn from the rest."""
@@ -113,7 +114,7 @@ def complete_split(
 
 
 @by_leader
-def write_splits(stages: Mapping[str, Split[Item]], folder: Path) -> None:
+def write_splits[Item: OfPatient](stages: Mapping[str, Split[Item]], folder: Path) -> None:
     rows = (
         [item.id, stage, part]
         for stage, split in stages.items()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from befund.cli.options import messages
 from befund.errors import BefundError
-from befund.jobs.job import Item, Job, Tally, Worker
+from befund.jobs.job import Job, Tally, Worker
 from befund.jobs.running import Plan
 from befund.runtime import Device
 
@@ -42,7 +42,7 @@ def connect(
     return Server(url, key_file=key_file, ca_file=ca_file)
 
 
-def load(job: Job[Item], plan: Plan) -> Worker[Item]:
+def load[Item](job: Job[Item], plan: Plan) -> Worker[Item]:
     # As an exit, a kill removes drafts and the copy of standard input.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # With Ray, this machine only checks the model and learns its columns.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from http import HTTPStatus
 from threading import Semaphore
-from typing import Any, TypeVar
+from typing import Any
 
 from urllib3.util import Retry
 
@@ -15,8 +15,6 @@ from befund.client.server import BRIEFLY, PATIENTLY, WHILE_BUSY, NoAnswer, Reply
 from befund.errors import BefundError
 from befund.threads import map_in_order
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _TRIES_ALONE = 2
 
 
@@ -70,7 +68,7 @@ class RemoteModel:
                 "The run has stopped, since its results would be a mix of both."
             )
 
-    def _each(
+    def _each[Item, Result](
         self, ask: Callable[[Item, Retry], Result], items: Iterable[Item], at_once: int
     ) -> Iterator[Result | None]:
         """In order. None stands for an item that brings the worker down."""
@@ -91,7 +89,9 @@ class RemoteModel:
                     result = self._alone(ask, item)
             yield result
 
-    def _alone(self, ask: Callable[[Item, Retry], Result], item: Item) -> Result | None:
+    def _alone[Item, Result](
+        self, ask: Callable[[Item, Retry], Result], item: Item
+    ) -> Result | None:
         """A dying worker takes other requests with it, so only a failure alone shows the cause."""
         for _ in range(_TRIES_ALONE):
             self._wait_until_healthy()

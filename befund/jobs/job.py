@@ -6,16 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 from befund.bundle import MANIFEST_FILE, checksum
 from befund.runtime import Device
 from befund.tables.writing import Cell, Schema
 
 # A named tuple of plain values, which hold or stand for all that its row depends on.
-Item = TypeVar("Item")
 
 
 class Outcome(NamedTuple):
@@ -25,7 +24,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Worker(Generic[Item]):
+class Worker[Item]:
     """A job's loaded model."""
 
     # For the user, such as "Labelling with report-labeler 1".
@@ -41,7 +40,7 @@ class Worker(Generic[Item]):
     remarks: Sequence[str] = ()
 
 
-class Job(Protocol[Item]):
+class Job[Item](Protocol):
     """Settings only, with absolute paths, so that it can be sent to another machine."""
 
     @property
@@ -71,7 +70,7 @@ class Job(Protocol[Item]):
 
 
 @dataclass(frozen=True)
-class Part(Generic[Item]):
+class Part[Item]:
     number: int
     items: list[Item]
 
@@ -80,8 +79,8 @@ class Part(Generic[Item]):
         return hashlib.sha256(json.dumps(self.items).encode()).hexdigest()
 
 
-def cut_into_parts(items: Iterator[Item], size: int) -> Iterator[Part[Item]]:
-    return (Part(*pair) for pair in enumerate(iter(lambda: list(islice(items, size)), [])))
+def cut_into_parts[Item](items: Iterator[Item], size: int) -> Iterator[Part[Item]]:
+    return (Part(number, list(own)) for number, own in enumerate(batched(items, size)))
 
 
 @dataclass

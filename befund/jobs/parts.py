@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from befund.errors import BefundError
 from befund.files import DRAFT_PREFIX, staged
-from befund.jobs.job import Item, Job, Outcome, Part, Tally, Worker, cut_into_parts
+from befund.jobs.job import Job, Outcome, Part, Tally, Worker, cut_into_parts
 from befund.tables.writing import Cell, write_table
 
 # Readers of Parquet folders pass over names that begin with "_" or ".".
@@ -67,7 +67,7 @@ class PartFolder:
                 "Repeat that run's command to go on, or delete the folder to start anew."
             )
 
-    def missing(
+    def missing[Item](
         self, items: Iterator[Item], digests: list[str], tally: Tally
     ) -> Iterator[Part[Item]]:
         """The parts that are still to do. Every part's digest is added to `digests`."""
@@ -78,7 +78,7 @@ class PartFolder:
             else:
                 yield part
 
-    def count_try(self, part: Part[Item]) -> int:
+    def count_try[Item](self, part: Part[Item]) -> int:
         """How often this run has begun the part, this time included."""
         tries = self.path / f"{DRAFT_PREFIX}tries" / str(part.number)
         tries.parent.mkdir(exist_ok=True)
@@ -86,7 +86,7 @@ class PartFolder:
             file.write(b".")
             return file.tell()
 
-    def begin(self, job: Job[Item], part: Part[Item]) -> Sequence[Item]:
+    def begin[Item](self, job: Job[Item], part: Part[Item]) -> Sequence[Item]:
         """The items to work on. If the part was begun before, one of them may have ended that."""
         mark = self.path / _BEGUN_FOLDER / str(part.number)
         if mark.exists():
@@ -95,7 +95,9 @@ class PartFolder:
         mark.touch()
         return part.items
 
-    def write(self, worker: Worker[Item], part: Part[Item], outcomes: Sequence[Outcome]) -> None:
+    def write[Item](
+        self, worker: Worker[Item], part: Part[Item], outcomes: Sequence[Outcome]
+    ) -> None:
         rows = [outcome.row for outcome in outcomes]
         if worker.text_column and not self.is_output:
             column = list(worker.schema).index(worker.text_column[0])
@@ -122,7 +124,7 @@ class PartFolder:
         (self.path / _DONE_FILE).touch()
         return sum((Counter(note["faults"]) for note in notes), Counter())
 
-    def rows(self, worker: Worker[Item]) -> Iterator[list[Cell]]:
+    def rows[Item](self, worker: Worker[Item]) -> Iterator[list[Cell]]:
         for path in self._files():
             with pyarrow.parquet.ParquetFile(path) as file:
                 columns = file.read(list(worker.schema)).to_pydict()

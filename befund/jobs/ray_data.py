@@ -5,7 +5,7 @@ import pickle
 import socket
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any
 
 import pyarrow
 import ray
@@ -13,7 +13,7 @@ from ray.data import ActorPoolStrategy, DataContext, Datasource, ExecutionResour
 from ray.data.block import BlockMetadata
 
 from befund.errors import BefundError
-from befund.jobs.job import Item, Job, Part, Worker, cut_into_parts
+from befund.jobs.job import Job, Part, Worker, cut_into_parts
 from befund.jobs.parts import PartFolder
 from befund.jobs.running import Run
 from befund.runtime import Device
@@ -26,7 +26,7 @@ _BYTES_PER_WORKER = 64 * 2**20
 _TRIES_PER_PART = 4
 
 
-def fill_on_ray(run: Run[Item], folder: PartFolder, numbers: Collection[int]) -> None:
+def fill_on_ray[Item](run: Run[Item], folder: PartFolder, numbers: Collection[int]) -> None:
     """Parts that fail on every try are left out, for `PartFolder.finish` to name."""
     workers, gpu_share = size_pool(ray.cluster_resources(), run.plan.device, run.job.can_use_gpu)
     device = run.plan.device if gpu_share else Device.CPU
@@ -87,7 +87,7 @@ def _configure(context: DataContext, workers: int) -> None:
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
 
 
-class _Input(Datasource, Generic[Item]):
+class _Input[Item](Datasource):
     """`numbers` is fixed beforehand, since Ray needs a task to yield the same on a second try."""
 
     def __init__(self, job: Job[Item], part_size: int, numbers: Collection[int]) -> None:
@@ -108,7 +108,7 @@ class _Input(Datasource, Generic[Item]):
 
 
 @dataclass
-class PartWriter(Generic[Item]):
+class PartWriter[Item]:
     job: Job[Item]
     identity: str
     device: Device

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING
 
 from befund.errors import BefundError
-from befund.jobs.job import Item, Job, Part, Tally, Worker, cut_into_parts
+from befund.jobs.job import Job, Part, Tally, Worker, cut_into_parts
 from befund.runtime import Device
 from befund.tables.writing import Cell, check_table_name, write_table
 
@@ -34,7 +34,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Run(Generic[Item]):
+class Run[Item]:
     job: Job[Item]
     worker: Worker[Item]
     plan: Plan

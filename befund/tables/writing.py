@@ -4,7 +4,7 @@ import csv
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
+from itertools import batched, chain
 from pathlib import Path
 from typing import TextIO
 
@@ -113,8 +113,7 @@ def _write_parquet(
 
     types = {str: pyarrow.string(), float: pyarrow.float64()}
     arrow_schema = pyarrow.schema({name: types[kind] for name, kind in schema.items()}, metadata)
-    remaining = iter(rows)
     with pyarrow.parquet.ParquetWriter(path, arrow_schema) as writer:
-        while group := list(islice(remaining, 16384)):
+        for group in batched(rows, 16384):
             columns = [list(column) for column in zip(*group, strict=True)]
             writer.write_table(pyarrow.table(columns, schema=arrow_schema))

@@ -60,4 +60,4 @@ def _stack(images: Sequence[Film]) -> torch.Tensor:
 
 
 def dice(found: Mask, wanted: Mask) -> float:
-    return float(2 * (found & wanted).sum() / max(found.sum() + wanted.sum(), 1))
+    return 2 * int((found & wanted).sum()) / max(int(found.sum() + wanted.sum()), 1)

@@ -11,7 +11,7 @@ from befund.cli.options import messages
 from befund.errors import BefundError
 from befund.tables.columns import key
 from training.labeler.data import TrainingReport, TrainingTable, split_weak
-from training.splits import Item, OfPatient, Parts, Split, complete_split, split_into
+from training.splits import OfPatient, Parts, Split, complete_split, split_into
 from training.study.images import StudyImage, StudyImages
 from training.study.recipe import Settings, StudyRecipe
 
@@ -87,7 +87,7 @@ def plan_cohort(
     if doubles:
         messages.print(f"Left out {len(doubles):,} patients who have a test patient's very report.")
 
-    def split(items: Sequence[Item]) -> Split[Item]:
+    def split[Item: OfPatient](items: Sequence[Item]) -> Split[Item]:
         return split_into([item for item in items if item.patient not in doubles], parts)
 
     gold_split = split(gold.reports)
@@ -111,11 +111,11 @@ def can_be_scored(test: Sequence[OfPatient]) -> bool:
     return len({item.patient for item in test}) > 1
 
 
-def is_enough(split: Split[Item]) -> bool:
+def is_enough[Item: OfPatient](split: Split[Item]) -> bool:
     return bool(split.train and split.validation) and can_be_scored(split.test)
 
 
-def _parts_of(split: Split[Item]) -> Parts:
+def _parts_of[Item: OfPatient](split: Split[Item]) -> Parts:
     return {item.patient: part for part, items in vars(split).items() for item in items}
 
 

@@ -61,7 +61,7 @@ def f1(counts: Floats) -> Floats:
 
 def mean_of_defined(scores: Floats) -> Floats:
     """Over the first axis."""
-    return ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
+    return ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0, dtype=float))
 
 
 def macro_f1(

@@ -71,7 +71,7 @@ def parse_manifest(data: bytes, source: Path) -> Manifest:
         return Manifest.model_validate(fields)
     except ValidationError as error:
         raise BefundError(f"{source} is damaged: {describe_invalid(error)}") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise BefundError(f"{source} is damaged: {MANIFEST_FILE} cannot be read.") from None
 
 

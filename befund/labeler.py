@@ -137,7 +137,7 @@ class Labeler:
         first = list(islice(texts, CHUNK_SIZE * streams))
         label = partial(self._label_chunk, evidence=evidence)
         size = max(math.ceil(len(first) / streams), _SMALLEST_CHUNK)
-        chunks = batched(chain(first, texts), size)
+        chunks = batched(chain(first, texts), size, strict=False)
         if streams == 1 or len(first) <= size:
             yield from map(label, chunks)
         else:

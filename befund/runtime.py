@@ -29,7 +29,7 @@ class Device(StrEnum):
     CUDA = "cuda"
 
     @classmethod
-    def named(cls, name: str) -> "Device":
+    def named(cls, name: str) -> Device:
         if name not in set(cls):
             raise BefundError(f"The device must be auto, cpu or cuda, not {name!r}.")
         return cls(name)
@@ -107,7 +107,7 @@ def cuda_graph_of(path: Path) -> Path:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _open(

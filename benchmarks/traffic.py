@@ -139,7 +139,7 @@ def _exchange(connection: HTTPConnection, token: str, case: Case) -> Result:
         connection.request("POST", f"/predictions/{case.model}", case.body, headers)
         response = connection.getresponse()
         answer = json.load(response)
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         connection.close()
         return Result(case.model, "lost", time.perf_counter() - start)
     seconds = time.perf_counter() - start

@@ -34,7 +34,7 @@ def report_in(request: Request) -> str:
         raise refusal_of(Status.TOO_LONG)
     try:
         text = _decode(request.data, request.charset).removeprefix("\ufeff")
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise Refusal(
             HTTPStatus.BAD_REQUEST,
             Status.UNREADABLE,
@@ -56,7 +56,7 @@ def _decode(data: bytes, charset: str | None) -> str:
 def _report_in_json(text: str) -> str:
     try:
         value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Refusal(HTTPStatus.BAD_REQUEST, "bad_json", "The body is not valid JSON.") from None
     report = value.get("text") if isinstance(value, dict) else value
     if not isinstance(report, str):

@@ -92,7 +92,7 @@ class Server:
                 # Only a handler sets this header.
                 worker = reply.getheader(PROBE_HEADER)
                 return Reply(json.load(reply), int(worker)) if worker else None
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return None
 
     def manage(self, method: str, path: str, api: str = "management") -> Any:

@@ -84,7 +84,7 @@ class StateFolder:
         """None until TorchServe has written it."""
         try:
             return str(json.loads((self.work / "key_file.json").read_bytes())[api]["key"])
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def offer_to_proxy(self, token: str) -> None:

@@ -23,7 +23,7 @@ _SECONDS_PER_MESSAGE = 30
 
 def connect(
     url: str | None, key_file: Path | None, ca_file: Path | None, plan: Plan
-) -> "Server | None":
+) -> Server | None:
     if url is None:
         if key_file or ca_file:
             raise BefundError("--key-file and --ca-file apply to --server only.")

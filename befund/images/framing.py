@@ -21,7 +21,7 @@ class Frame(NamedTuple):
     pixels: Film
     box: Box
 
-    def cut(self, box: Box) -> "Frame":
+    def cut(self, box: Box) -> Frame:
         return Frame(self.pixels[box], box_within(self.box, box))
 
 

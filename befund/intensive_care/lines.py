@@ -48,7 +48,7 @@ class Line:
         is_stated = self.state in (State.POSITIVE, State.UNCERTAIN)
         return not self.removed and (is_stated or is_located)
 
-    def supersedes(self, other: "Line") -> bool:
+    def supersedes(self, other: Line) -> bool:
         is_same = self.name == other.name and self.sides <= other.sides
         return self.corrected and is_same and self.named_in is not other.named_in
 

@@ -80,14 +80,16 @@ class Part[Item]:
 
 
 def cut_into_parts[Item](items: Iterator[Item], size: int) -> Iterator[Part[Item]]:
-    return (Part(number, list(own)) for number, own in enumerate(batched(items, size)))
+    return (
+        Part(number, list(own)) for number, own in enumerate(batched(items, size, strict=False))
+    )
 
 
 @dataclass
 class Tally:
     """`on_progress` is told of each change."""
 
-    on_progress: Callable[["Tally"], None]
+    on_progress: Callable[[Tally], None]
     rows: int = 0
     # Those of the rows that an earlier run made.
     reused: int = 0

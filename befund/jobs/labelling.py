@@ -42,7 +42,7 @@ class Labelling:
     format: Format
     text: bool
     evidence: bool
-    server: "Server | None"
+    server: Server | None
 
     @property
     def settings(self) -> dict[str, str]:
@@ -118,7 +118,7 @@ class Labelling:
             propagate=self.propagate,
         )
 
-    def _served(self, server: "Server") -> "RemoteLabeler":
+    def _served(self, server: Server) -> RemoteLabeler:
         from befund.client import RemoteLabeler
 
         if self.model == RULES or self.phrases:

@@ -134,7 +134,7 @@ class PartFolder:
         """Empty if the part is missing, or was cut off by a power failure."""
         try:
             metadata = pyarrow.parquet.read_schema(self._file(number)).metadata or {}
-        except (OSError, pyarrow.ArrowInvalid):
+        except OSError, pyarrow.ArrowInvalid:
             return {}
         note: dict[str, Any] = json.loads(metadata.get(_METADATA_KEY.encode(), "{}"))
         return note

@@ -89,7 +89,7 @@ class Run[Item]:
     def _settings(self) -> dict[str, str]:
         return {"model": self.worker.identity, **self.job.settings}
 
-    def _fill(self, folder: "PartFolder", items: Iterator[Item]) -> list[str]:
+    def _fill(self, folder: PartFolder, items: Iterator[Item]) -> list[str]:
         digests: list[str] = []
         missing = folder.missing(items, digests, self.tally)
         if self.plan.ray is None:
@@ -109,7 +109,7 @@ class Run[Item]:
         self.tally.faults = folder.finish(digests)
         return digests
 
-    def _fill_here(self, folder: "PartFolder", parts: Iterator[Part[Item]]) -> None:
+    def _fill_here(self, folder: PartFolder, parts: Iterator[Part[Item]]) -> None:
         """The model gets one stream of items, so that it can work ahead across the parts' ends."""
         begun: deque[Part[Item]] = deque()
 

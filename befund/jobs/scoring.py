@@ -43,7 +43,7 @@ class Scoring:
     # A bundle's folder or, on a server, the model's name.
     model: str
     heatmaps: Path | None
-    server: "Server | None"
+    server: Server | None
     # The images found, as their ids. Relative ones start at `folder`.
     images: Sequence[str]
     folder: Path = field(default_factory=Path.cwd)

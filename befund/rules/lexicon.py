@@ -62,7 +62,7 @@ class Lexicon:
         self._splitter = WordSplitter(self._listed(Role.FIRST_PART), self._listed(Role.LAST_PART))
         self._look_up = lru_cache(maxsize=_CACHED_WORDS)(self._describe)
 
-    def __reduce__(self) -> tuple[type["Lexicon"], tuple[tuple[Phrase, ...]]]:
+    def __reduce__(self) -> tuple[type[Lexicon], tuple[tuple[Phrase, ...]]]:
         """Worker processes get the phrases and build a cache of their own."""
         return Lexicon, (self._phrases,)
 

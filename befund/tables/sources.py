@@ -130,7 +130,7 @@ def _json_records(path: Path) -> Iterator[tuple[int, dict[str, object] | None]]:
                 if isinstance(record.get("labels"), dict):
                     record |= record.pop("labels")
                 yield number, record
-            except (ValueError, AttributeError, RecursionError):
+            except ValueError, AttributeError, RecursionError:
                 yield number, None
 
 
@@ -150,7 +150,7 @@ def _as_damage(message: str) -> Iterator[None]:
     """Libraries raise all kinds on a damaged file, and their messages can quote its cells."""
     try:
         yield
-    except (BefundError, PermissionError):
+    except BefundError, PermissionError:
         raise
     except Exception:
         raise BefundError(message) from None

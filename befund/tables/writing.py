@@ -114,6 +114,6 @@ def _write_parquet(
     types = {str: pyarrow.string(), float: pyarrow.float64()}
     arrow_schema = pyarrow.schema({name: types[kind] for name, kind in schema.items()}, metadata)
     with pyarrow.parquet.ParquetWriter(path, arrow_schema) as writer:
-        for group in batched(rows, 16384):
+        for group in batched(rows, 16384, strict=False):
             columns = [list(column) for column in zip(*group, strict=True)]
             writer.write_table(pyarrow.table(columns, schema=arrow_schema))

@@ -106,7 +106,7 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
             _check_size(sum(member.file_size for member in members))
             for member in members:
                 yield member.filename, archive.read(member)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError):
+    except zipfile.BadZipFile, zlib.error, RuntimeError:
         raise BefundError("The zip is cut off, damaged or encrypted. Download it again.") from None
 
 

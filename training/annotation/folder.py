@@ -73,7 +73,7 @@ class AnnotationFolder:
 def _read_round(folder: Path) -> list[Item]:
     try:
         return _ITEMS.validate_json((folder / _REPORTS_FILE).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         raise BefundError(
             f"{folder / _REPORTS_FILE} is missing or damaged. Restore it: it tells test reports "
             "from training reports."

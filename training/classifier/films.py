@@ -1,7 +1,6 @@
 """Decode each image once, into a file that every epoch reads."""
 
 import math
-import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ from befund.images.framing import Framing
 from befund.images.grey import Film
 from befund.images.reading import read_radiograph
 from befund.images.status import CRASHES, ImageError, ImageStatus
+from befund.runtime import usable_cores
 from training.processes import by_leader
 
 _WHITE = 2**16 - 1
@@ -113,7 +113,7 @@ def _decode_all(
         return None
 
     messages.print(f"Decoding {len(paths):,} images.")
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
     try:
         results = pool.map(decode, range(len(paths)))
         shown = track(results, "", len(paths), console=messages, disable=not messages.is_terminal)

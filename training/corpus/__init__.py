@@ -46,7 +46,7 @@ def read_corpus(folder: Path = Path(__file__).parent) -> list[Passage]:
                 try:
                     text, codes = line.rsplit(" | ", 1)
                     passages.append(Passage(text, _states(codes.split()), kind == "[context]"))
-                except (ValueError, KeyError):
+                except ValueError, KeyError:
                     raise BefundError(f"{path.name}, line {number}: not `text | codes`.") from None
     return passages
 

@@ -35,7 +35,7 @@ class ClassifierRun:
     validation: list[TrainingImage]
     label_source: str
     length: Length | None = None
-    start_from: "ClassifierRun | None" = None
+    start_from: ClassifierRun | None = None
 
 
 def lacking_class(images: Sequence[TrainingImage], findings: Sequence[str]) -> str | None:

@@ -61,7 +61,7 @@ class StudyRecipe(Record):
 class Settings:
     study: StudyRecipe
     label_set: LabelSet
-    labeler: "LabelerRecipe"
+    labeler: LabelerRecipe
     classifier: ClassifierRecipe
 
 

@@ -14,8 +14,6 @@ from befund.bundle import MANIFEST_FILE, checksum
 from befund.runtime import Device
 from befund.tables.writing import Cell, Schema
 
-# A named tuple of plain values, which hold or stand for all that its row depends on.
-
 
 class Outcome(NamedTuple):
     row: list[Cell]
@@ -41,7 +39,10 @@ class Worker[Item]:
 
 
 class Job[Item](Protocol):
-    """Settings only, with absolute paths, so that it can be sent to another machine."""
+    """Settings only, with absolute paths, so that it can be sent to another machine.
+
+    An item is a named tuple of plain values, which hold or stand for all that its row depends on.
+    """
 
     @property
     def settings(self) -> dict[str, str]:
@@ -80,9 +81,7 @@ class Part[Item]:
 
 
 def cut_into_parts[Item](items: Iterator[Item], size: int) -> Iterator[Part[Item]]:
-    return (
-        Part(number, list(own)) for number, own in enumerate(batched(items, size, strict=False))
-    )
+    return (Part(*pair) for pair in enumerate(batched(items, size, strict=False)))
 
 
 @dataclass

@@ -4,7 +4,6 @@ import math
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from befund.images.grey import Film
 from befund.images.reading import read_radiograph
 from befund.images.status import CRASHES, ImageError, ImageStatus
 from befund.runtime import usable_cores
+from befund.threads import map_in_order
 from training.processes import by_leader
 
 _WHITE = 2**16 - 1
@@ -113,13 +113,9 @@ def _decode_all(
         return None
 
     messages.print(f"Decoding {len(paths):,} images.")
-    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
-    try:
-        results = pool.map(decode, range(len(paths)))
-        shown = track(results, "", len(paths), console=messages, disable=not messages.is_terminal)
-        errors = Counter(filter(None, shown))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    results = map_in_order(decode, range(len(paths)), min(usable_cores(), _MOST_THREADS))
+    shown = track(results, "", len(paths), console=messages, disable=not messages.is_terminal)
+    errors = Counter(filter(None, shown))
     films.flush()
     for error, count in errors.most_common():
         messages.print(f"Left out {count:,} {error}")

@@ -73,7 +73,7 @@ class Job[Item](Protocol):
 @dataclass(frozen=True)
 class Part[Item]:
     number: int
-    items: list[Item]
+    items: Sequence[Item]
 
     @property
     def digest(self) -> str:
